@@ -1,0 +1,1 @@
+"""Text in, notes out: summaries, facts and instructions, offline or by an LLM."""

@@ -1,0 +1,1 @@
+"""The operations behind the public objects, written once for every backend."""

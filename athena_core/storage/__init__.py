@@ -1,0 +1,1 @@
+"""The SQL log, and the servers that mirror parts of it."""
