@@ -1,0 +1,107 @@
+"""What a question asks for: its terms, people, days and kind."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+
+from athena_core.models.vectors import Vectors, unit
+from athena_core.recall.index import MessageIndex
+from athena_core.recall.question import Question
+from athena_core.recall.traits import term_id
+from athena_core.text.dates import periods
+from athena_core.text.terms import terms, words
+
+LONGEST_QUESTION = 4000  # Of a longer one, the start and the end are read.
+LIGHT = 0.35  # The weight of a word that frames a question more than it names a subject.
+BORROWED = 0.6  # The weight of the latest message in a follow-up.
+SHORT_FOLLOW_UP = 4  # A question with more terms than this stands by itself.
+
+_LIGHT_WORDS = """
+    kind type sort many often long time thing something anything way mention say tell talk discuss
+    remind remember recall conversation chat previous earlier ago think feel describe like likely
+    get go make take use give know want need help please good best recommend suggest recommendation
+    suggestion advice tip idea option total recently currently new one try look wonder consider
+"""
+_KINDS = {
+    "when": r"when|what (?:year|month|day|date|time)|which (?:year|month|day)|how long|ago",
+    "amount": r"how (?:many|much|often|old)|total",
+    "name": r"who|where|which|name|called",
+    "reason": r"why|how (?:did|does|do|has|was|is)|feel|think|say",
+    "several": r"(?:what|which) (?:\w+ ){0,2}\w{3,}s (?:ha[sve]+|do|does|did|are)|both|all|some",
+    "latest": r"recent|recently|latest|current|currently|now|still",
+    "past": r"did|was|were|had|has|have i|have we",
+    "personal": r"i|my|mine|we|our",
+    "our_talk": r"you (?:\w+ )?(?:said|told|gave|wrote|made|\w{3,}ed)|did you|we \w{3,}ed|"
+    r"remind me|remember|earlier|previous|last time",
+    "request": r"recommend\w*|suggest\w*|should i|(?:can|could) i|tips|ideas|advice|best|good|"
+    r"help me|for me|how (?:do|would) i",
+}
+KINDS = tuple(_KINDS)
+_LEANING = r"^(?:and|but|so|also|(?:what|how) about)\b|\b(?:he|she|him|her|his|they|them|their|it|its|that|those|there)\b"
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A question as the cues take it."""
+
+    terms: dict[int, float]
+    """Term ids, each with a weight of up to 1."""
+    vector: Vectors | None
+    names: list[int]
+    """The speakers that it names, in order."""
+    days: list[tuple[int, int]]
+    kinds: list[bool]
+    """Whether it is of each of KINDS."""
+
+
+def read(question: Question, index: MessageIndex) -> Reading:
+    """Read a question against the index that will answer it."""
+    text, half = question.text, LONGEST_QUESTION // 2
+    if len(text) > LONGEST_QUESTION:
+        text = f"{text[:half]} {text[-half:]}"
+    said = words(text)
+    plain = " ".join(said)
+    named = [word for word in said if term_id(word) in index.names] if index.names else []
+    dated = periods(text, question.now)
+    # Who and when have cues of their own, and would match greetings and other days as terms.
+    weights = dict.fromkeys(map(term_id, terms(text)), 1.0)
+    aside = {term_id(t) for t in terms(" ".join([*named, *(period.phrase for period in dated)]))}
+    for term in weights.keys() & (aside | _light_terms()):
+        weights[term] = LIGHT / 3 if term in aside else LIGHT
+    vector = question.vector if index.codes.shape[1] else None
+    leans = len(weights) <= SHORT_FOLLOW_UP and not named and _pattern(_LEANING).search(plain)
+    if question.before and leans:
+        vector = _borrow(index, index.rows_of(question.before)[-4:], weights, vector)
+    return Reading(
+        weights,
+        vector,
+        [term_id(word) for word in named],
+        [(period.start.toordinal(), period.end.toordinal()) for period in dated[:4]],
+        [bool(_pattern(rf"\b(?:{kind})\b").search(plain)) for kind in _KINDS.values()],
+    )
+
+
+def _borrow(
+    index: MessageIndex, rows: list[int], weights: dict[int, float], vector: Vectors | None
+) -> Vectors | None:
+    """Add the terms of the passages just before to `weights`, and their meaning to the vector."""
+    for age, row in enumerate(reversed(rows)):
+        share = BORROWED * 0.7**age
+        ids = index.terms_of(row)
+        for term in set(ids) - _light_terms():
+            weights.setdefault(term, share * min(1, SHORT_FOLLOW_UP / len(ids)) ** 0.5)
+        if vector is not None:
+            vector = vector + share * unit(index.codes[row])
+    return None if vector is None else unit(vector)
+
+
+@cache
+def _light_terms() -> frozenset[int]:
+    return frozenset(map(term_id, terms(_LIGHT_WORDS)))
+
+
+@cache
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source)
