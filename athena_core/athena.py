@@ -1,0 +1,124 @@
+"""The store of everyone's memories."""
+
+from datetime import datetime
+from functools import partial
+from typing import Any, Self
+
+from athena_core import intake
+from athena_core.engine import remote
+from athena_core.engine.engine import Clock, Engine
+from athena_core.engine.mirrors import Mirrors
+from athena_core.engine.space import name_of
+from athena_core.errors import InputError
+from athena_core.memory import Memory
+from athena_core.models.embedder import Embedder
+
+LLM = object  # TEMP
+from athena_core.models.onnx import OnnxEmbedder
+from athena_core.records import Consolidation, Records, Stats, User
+from athena_core.settings import Settings
+from athena_core.storage import owners, totals
+from athena_core.storage.database import Store, connect
+from athena_core.twins import twin
+
+LLM_CALLS_AT_ONCE = 4
+
+
+class Athena:
+    """Opens a store, creating it if need be. One serves every user and thread of a process.
+
+    Args:
+        store: A path, ":memory:" or a PostgreSQL URL.
+        embedder: Turns text into vectors; by default a small local model.
+        llm: Reads each closed chain in the background, for richer summaries and facts.
+        graph: A Neo4j URL or driver, to serve the long-term graph.
+        cache: A Redis URL or client, to serve windows and profiles.
+        settings: How memories cool, and what they may spend.
+        clock: Gives the time, as an aware datetime.
+    """
+
+    def __init__(
+        self,
+        store: Store = "athena.db",
+        *,
+        embedder: Embedder | None = None,
+        llm: LLM | None = None,
+        graph: Any = None,
+        cache: Any = None,
+        settings: Settings | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        embedder = OnnxEmbedder() if embedder is None else embedder
+        name_of(embedder)
+        if not isinstance(settings, Settings | None):
+            raise InputError(f"settings must be a Settings, not a {type(settings).__name__}.")
+        if clock is not None and not callable(clock):
+            raise InputError("clock must be a function that gives an aware datetime.")
+        self.settings = settings or Settings()
+        mirrors, database = Mirrors(graph, cache), connect(store)
+        try:
+            self._engine = engine = Engine(
+                database, embedder, self.settings, clock or _now, mirrors
+            )
+            mirrors.start(engine)
+            engine.employ("embed", partial(remote.embed, engine))
+            if llm is not None:
+                distill = partial(remote.distill, engine, llm)
+                engine.employ("distill", distill, threads=LLM_CALLS_AT_ONCE, longest_wait=86_400)
+        except BaseException:
+            database.close()
+            mirrors.close()
+            raise
+
+    def memory(
+        self,
+        user: str,
+        *,
+        conversation: str = "default",
+        agent: str | None = None,
+        tenant: str = "default",
+    ) -> Memory:
+        """Return a handle on one user's memory. Nothing is read or stored until it is used."""
+        return Memory(self._engine, user, conversation=conversation, agent=agent, tenant=tenant)
+
+    def erase(self, user: str, *, tenant: str = "default") -> None:
+        """Delete a user from every tier, and from the store's files."""
+        self._engine.erase((intake.read_name("tenant", tenant), intake.read_name("user", user)))
+
+    def consolidate(self) -> Consolidation:
+        """Finish all work that is due, whoever began it, trying failed work once more."""
+        return self._engine.consolidate()
+
+    def users(self) -> Records[User]:
+        """Return everyone who has a memory here."""
+        return Records(owners.census(self._engine.database))
+
+    def stats(self) -> Stats:
+        """Return sizes, pending work, and the LLM's usage and failures."""
+        return totals.stats(self._engine.database, self._engine.minds.nbytes)
+
+    def close(self) -> None:
+        """Release the store at once. Remote work that is left resumes at the next opening."""
+        self._engine.close()
+
+    aerase = twin(erase)
+    aconsolidate = twin(consolidate)
+    ausers = twin(users)
+    astats = twin(stats)
+    aclose = twin(close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+
+def _now() -> datetime:
+    return datetime.now().astimezone()

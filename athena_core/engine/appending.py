@@ -1,0 +1,96 @@
+"""The way in: messages are embedded, then logged, learned from and chained in one commit."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+from athena_core.distill.instructions import directives
+from athena_core.distill.offline import remembered
+from athena_core.engine import capping, chaining
+from athena_core.engine.engine import Engine, Who
+from athena_core.engine.visit import Visit
+from athena_core.errors import InputError
+from athena_core.intake import SYSTEM_ROLES
+from athena_core.knowledge.note import Note
+from athena_core.recall.passages import prepare
+from athena_core.records import Message
+from athena_core.storage.log import Prepared
+
+Choose = Callable[[Visit], list[Message]]
+"""Picks the messages that are not stored yet."""
+
+
+def add(engine: Engine, who: Who, messages: Sequence[Message]) -> list[Message]:
+    """Store messages and return them as stored, less any that were forgotten."""
+    stored: dict[str, Message | None] = {}
+
+    def choose(visit: Visit) -> list[Message]:
+        marks = visit.log.marks([message.id for message in messages])
+        known = visit.log.numbered([mark.number for mark in marks.values()])
+        stored.clear()
+        stored.update(dict.fromkeys(marks), **{old.id: old for _, old, _ in known.values()})
+        fresh = []
+        for message in messages:
+            if message.id not in stored:
+                fresh.append(stored.setdefault(message.id, message) or message)
+            elif (old := stored[message.id]) and _content(old) != _content(message):
+                raise InputError(
+                    f"The id {message.id!r} already belongs to a message with other content, so "
+                    "nothing was stored. Give the new message an id of its own."
+                )
+        return fresh
+
+    append_chosen(engine, who, choose)
+    return [kept for message in messages if (kept := stored[message.id])]
+
+
+def append_chosen(engine: Engine, who: Who, choose: Choose) -> list[Message]:
+    """Store what `choose` picks, and return it. Embedding happens while no lock is held."""
+    ready: dict[str, Prepared] = {}
+    with engine.reading(who) as visit:
+        fresh, seen = choose(visit), (visit.owner.id, visit.owner.seq)
+    while fresh:
+        missing = [message for message in fresh if message.id not in ready]
+        ready.update((one.message.id, one) for one in prepared(engine, missing))
+        with engine.writing(who, create=True) as visit:
+            if (visit.owner.id, visit.owner.seq - 1) != seen:
+                fresh = choose(visit)
+            if all(message.id in ready for message in fresh):
+                _store(visit, [ready[message.id] for message in fresh])
+                break
+    return fresh
+
+
+def prepared(engine: Engine, messages: Sequence[Message]) -> list[Prepared]:
+    """Return the messages ready for the log, without vectors if the embedder is down."""
+    entries = [None if message.role in SYSTEM_ROLES else prepare(message) for message in messages]
+    texts = [entry.texts if entry else () for entry in entries]
+    space, count = engine.space, engine.settings.count_tokens
+    codes: Sequence[bytes | None] | None = space.breaker.attempt(lambda: space.encode(texts))
+    return [
+        Prepared(message, count(message.safe_text), entry.packed if entry else None, code)
+        for message, entry, code in zip(
+            messages, entries, codes or [None] * len(texts), strict=True
+        )
+    ]
+
+
+def _store(visit: Visit, batch: Sequence[Prepared]) -> None:
+    logged = visit.log.append(batch)
+    visit.notes.append([note for one in batch for note in _immediate_notes(one.message)])
+    spoken = (one for one in logged if one.message.role not in (*SYSTEM_ROLES, "note"))
+    for name, run in groupby(spoken, lambda one: one.message.conversation):
+        chaining.extend(visit, visit.conversations.get(name), list(run))
+    if any(one.codes is None for one in batch):
+        visit.enqueue("embed")
+    capping.enforce(visit)
+
+
+def _immediate_notes(message: Message) -> Sequence[Note]:
+    if message.role == "note":
+        return remembered(message)
+    return directives(message) if message.role == "user" else ()
+
+
+def _content(message: Message) -> tuple[object, ...]:
+    payload = message.payload
+    return message.role, message.name, payload.get("content") or "", payload.get("tool_calls") or []

@@ -1,0 +1,155 @@
+"""What every operation stands on: the store, the models, the caches and the workers."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from athena_core.engine import chaining
+from athena_core.engine.mind import Minds, Seat
+from athena_core.engine.mirrors import Mirrors
+from athena_core.engine.space import Space
+from athena_core.engine.visit import Visit
+from athena_core.engine.worker import Worker
+from athena_core.errors import InputError
+from athena_core.models.embedder import Embedder
+from athena_core.records import Consolidation
+from athena_core.settings import Settings
+from athena_core.storage import owners
+from athena_core.storage.database import Database, Sql
+from athena_core.storage.jobs import Job
+from athena_core.storage.owners import Owner
+from athena_core.storage.schema import migrate
+
+Clock = Callable[[], datetime]
+Who = tuple[str, str]
+"""A tenant and a user."""
+
+
+class Engine:
+    """Gives operations a `Visit` to one user, who is first settled up to now.
+
+    So results follow from the history, and never from when maintenance ran.
+    """
+
+    def __init__(
+        self,
+        database: Database,
+        embedder: Embedder,
+        settings: Settings,
+        clock: Clock,
+        mirrors: Mirrors,
+    ) -> None:
+        migrate(database)
+        self.database, self.settings, self.mirrors = database, settings, mirrors
+        self.space = Space(embedder, database)
+        self.minds = Minds(settings.max_cached_bytes)
+        self.workers: dict[str, Worker] = {}
+        self._clock = clock
+
+    def now(self) -> datetime:
+        now = self._clock()
+        if not isinstance(now, datetime) or now.utcoffset() is None:
+            raise InputError(f"The clock must give an aware datetime, not {now!r}.")
+        return now
+
+    def employ(
+        self, kind: str, do: Callable[[Job], None], *, threads: int = 1, longest_wait: float = 60
+    ) -> None:
+        """Have a kind of job done in the background, starting with what is already waiting."""
+        self.workers[kind] = worker = Worker(
+            kind, do, self.database, self.now, threads=threads, longest_wait=longest_wait
+        )
+        worker.resume()
+
+    @contextmanager
+    def reading(self, who: Who) -> Iterator[Visit]:
+        """Visit a user without locking them against other processes."""
+        with self._seated(who) as seat:
+            now, owner = self.now(), owners.find(self.database, *who)
+            if _is_due(owner, now):
+                with self.writing(who) as visit:
+                    owner = visit.owner
+            yield self._visit(self.database, owner, seat, now)
+
+    @contextmanager
+    def writing(self, who: Who, *, create: bool = False, settle: bool = True) -> Iterator[Visit]:
+        """Visit a user in one transaction. The owner's id is 0 if they are not stored."""
+        with self._seated(who) as seat:
+            try:
+                with self.database.transaction() as sql:
+                    owner = owners.lock(sql, *who, create=create)
+                    visit, before = self._visit(sql, owner, seat, self.now()), owner.notes
+                    epoch = owner.epoch
+                    if settle and _is_due(owner, visit.now):
+                        chaining.settle(visit)
+                    yield visit
+                    if (owner.notes, owner.epoch) != (before, epoch):
+                        self.mirrors.learned(visit)
+                    owners.save(sql, owner)
+            except BaseException:
+                seat.mind = None  # It may have read what was rolled back.
+                raise
+        for kind in visit.enqueued & self.workers.keys():
+            self.workers[kind].wake()
+
+    def consolidate(self) -> Consolidation:
+        """Close every idle chain, and try all remote work once."""
+        workers, closed = self.workers.values(), 0
+        finished, failed = sum(w.finished for w in workers), sum(w.failed for w in workers)
+        for worker in workers:
+            worker.retry()
+        for who in owners.due(self.database, self.now().timestamp()):
+            with self.writing(who, settle=False) as visit:
+                closed += chaining.settle(visit)
+        for worker in workers:
+            worker.resume()
+            worker.wait()
+        return Consolidation(
+            closed,
+            sum(w.finished for w in workers) - finished,
+            sum(w.failed for w in workers) - failed,
+        )
+
+    def erase(self, who: Who) -> None:
+        """Delete a user. Erasing one who is not stored still finishes an interrupted erasure."""
+        with self.writing(who, settle=False) as visit:
+            if visit.owner.id:
+                owners.delete(visit.sql, visit.owner)
+            self.mirrors.purging(visit.sql, visit.owner)
+        self.purge(visit.owner)
+
+    def purge(self, owner: Owner) -> None:
+        """Clear what was just deleted from this process, the store's files and the servers."""
+        with self._seated((owner.tenant, owner.name)) as seat:
+            seat.mind = None
+        self.database.scrub()
+        self.mirrors.purged(self, owner)
+
+    def close(self) -> None:
+        for worker in self.workers.values():
+            worker.stop()
+        self.database.close()
+        self.mirrors.close()
+        self.minds.clear()
+
+    def _visit(self, sql: Sql, owner: Owner, seat: Seat, now: datetime) -> Visit:
+        serves = self.workers.__contains__
+        return Visit(
+            sql, owner, seat, now=now, settings=self.settings, space=self.space, serves=serves
+        )
+
+    @contextmanager
+    def _seated(self, who: Who) -> Iterator[Seat]:
+        seat = self.minds.seat(who)
+        with seat.lock:
+            try:
+                yield seat
+            except (KeyboardInterrupt, MemoryError):
+                seat.mind = None  # It may be halfway through catching up.
+                raise
+            finally:
+                self.minds.weigh(who, seat)
+
+
+def _is_due(owner: Owner, now: datetime) -> bool:
+    return owner.due is not None and owner.due <= now.timestamp()

@@ -1,0 +1,83 @@
+"""Finds what is new in a history that a client sends again and again."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from athena_core.engine.visit import Visit
+from athena_core.ids import stable_id
+from athena_core.intake import SYSTEM_ROLES
+from athena_core.records import Message
+from athena_core.storage.codec import digest_of
+from athena_core.storage.log import Mark
+
+_RUN = 8  # Messages compared to choose between two places where a history could start.
+
+
+def unstored(visit: Visit, conversation: str, history: Sequence[Message]) -> list[Message]:
+    """Return the part of a history that the log lacks. A stored id keeps its first version."""
+    # A system prompt is resent at the head however the rest is trimmed, so its text is its id.
+    messages = [
+        replace(m, id=stable_id("system", conversation, m.text)) if m.role in SYSTEM_ROLES else m
+        for m in history
+    ]
+    messages = list({message.id: message for message in messages}.values())
+    marks = visit.log.marks([message.id for message in messages])
+    spoken = [message for message in messages if message.role not in SYSTEM_ROLES]
+    digests = [marks[m.id].digest if m.id in marks else digest_of(m) for m in spoken]
+    tail = [mark.digest for mark in tail_for(visit, conversation, len(spoken))]
+    is_old = _align(tail, digests)
+
+    # A forgotten message may be said anew, but does not come back as part of the past.
+    asked = max((i for i, message in enumerate(spoken) if message.role == "user"), default=0)
+    buried = visit.log.buried(
+        [d for d, old in zip(digests[:asked], is_old, strict=False) if not old]
+    )
+    old = {m.id for i, m in enumerate(spoken) if is_old[i] or (i < asked and digests[i] in buried)}
+    return [message for message in messages if message.id not in old and message.id not in marks]
+
+
+def tail_for(visit: Visit, conversation: str, length: int) -> list[Mark]:
+    """Return as much of a conversation as a history of this length may reach back into."""
+    return visit.log.last_marks(conversation, 2 * length + 32)
+
+
+def _align(stored: Sequence[int], given: Sequence[int]) -> list[bool]:
+    """Tell for each given digest whether it is one of the stored ones."""
+    overlap = _overlap(stored, given)
+    if overlap > 1 or (overlap == 1 and len(given) <= 3):
+        return [position < overlap for position in range(len(given))]
+    # The history was edited, summarised or regenerated: each stored message accounts for one.
+    start = _start(stored, given)
+    unused, is_old = Counter(stored[start:]), []
+    for digest in given:
+        is_old.append(unused[digest] > 0)
+        unused[digest] -= 1
+    is_history = sum(is_old) > 1 or (start == 0 and len(given) > 1)
+    return is_old if is_history else [False] * len(given)
+
+
+def _overlap(stored: Sequence[int], given: Sequence[int]) -> int:
+    """Return the length of the longest start of `given` that ends `stored`, in linear time."""
+    joined = [*given, None, *stored]
+    borders = [0] * len(joined)
+    for position in range(1, len(joined)):
+        length = borders[position - 1]
+        while length and joined[position] != joined[length]:
+            length = borders[length - 1]
+        borders[position] = length + (joined[position] == joined[length])
+    return borders[-1]
+
+
+def _start(stored: Sequence[int], given: Sequence[int]) -> int:
+    """Return where the first given message that is known at all most likely stands."""
+    known = set(stored)
+    first = next((position for position, digest in enumerate(given) if digest in known), None)
+    if first is None:
+        return len(stored)
+
+    def likelihood(place: int) -> tuple[int, int]:
+        pairs = zip(stored[place : place + _RUN], given[first : first + _RUN], strict=False)
+        return sum(a == b for a, b in pairs), place
+
+    return max((p for p, digest in enumerate(stored) if digest == given[first]), key=likelihood)

@@ -1,0 +1,36 @@
+"""The short-term window: a view of the log's tail that callers can replace."""
+
+from collections.abc import Iterator, Sequence
+
+from athena_core.engine.forgetting import without_turns
+from athena_core.engine.visit import Visit
+from athena_core.recall.trimming import MESSAGE_OVERHEAD, trim
+from athena_core.records import Message
+from athena_core.storage.codec import digest_of
+from athena_core.storage.conversations import WindowBase
+
+
+def read(visit: Visit, conversation: str, budget: int) -> list[Message]:
+    """Return the conversation's newest whole turns."""
+    newest_first = _backwards(visit, conversation, longest_turn=budget // MESSAGE_OVERHEAD)
+    return trim(newest_first, budget, visit.settings.count_tokens)
+
+
+def replace(visit: Visit, conversation: str, messages: Sequence[Message]) -> None:
+    """Make the window these messages, and whatever is added later. Forgotten ones stay out."""
+    head = without_turns(messages, visit.log.buried([digest_of(m) for m in messages]))
+    visit.conversations.set_window_base(conversation, WindowBase(visit.owner.messages, head))
+
+
+def _backwards(visit: Visit, conversation: str, longest_turn: int) -> Iterator[Message]:
+    base, replies = visit.conversations.window_base(conversation), 0
+    for number, message, _ in visit.log.backwards(conversation, visit.owner.messages):
+        if number < base.start:
+            break
+        replies = 0 if message.role == "user" else replies + 1
+        if replies > longest_turn:  # No more of this turn can fit, so skip to its question.
+            question = visit.log.last_question(conversation, base.start, number)
+            yield from [question.message] if question else ()
+            return
+        yield message
+    yield from reversed(base.head)

@@ -1,0 +1,234 @@
+"""One user's memory, as one conversation and one agent see it."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from athena_core import intake
+from athena_core.distill.instructions import directive
+from athena_core.engine import appending, forgetting, inspecting, recalling, syncing, windows
+from athena_core.engine.engine import Engine
+from athena_core.intake import Messages
+from athena_core.recall.placing import with_context
+from athena_core.records import (
+    Chain,
+    Context,
+    Displayed,
+    Fact,
+    Forgotten,
+    Graph,
+    Hit,
+    Instruction,
+    Message,
+    Pattern,
+    Records,
+)
+from athena_core.settings import positive
+from athena_core.text.content import safe
+from athena_core.twins import twin
+
+
+class Memory(Displayed):
+    """A cheap handle, made by `Athena.memory` and safe to share between threads.
+
+    Every method has an async twin with an `a` before its name.
+    """
+
+    def __init__(
+        self, engine: Engine, user: str, *, conversation: str, agent: str | None, tenant: str
+    ) -> None:
+        self.user = intake.read_name("user", user)
+        self.tenant = intake.read_name("tenant", tenant)
+        self.conversation = intake.read_name("conversation", conversation)
+        self.agent = None if agent is None else intake.read_name("agent", agent)
+        self._engine, self._who = engine, (tenant, user)
+        self._asker = recalling.Asker(self._who, conversation, agent)
+
+    def __repr__(self) -> str:
+        return (
+            f"Memory({self.user!r}, conversation={self.conversation!r}, agent={self.agent!r}, "
+            f"tenant={self.tenant!r})"
+        )
+
+    def add(self, messages: Messages) -> Records[Message]:
+        """Append a user's text, an OpenAI-shaped dict or a list of them, atomically and durably.
+
+        A dict may also have `name`, `id`, `at` and `metadata`. The same id and content again
+        changes nothing, and a forgotten id stays forgotten.
+        """
+        return Records(appending.add(self._engine, self._who, self._read(messages)))
+
+    def sync(self, history: Messages) -> Records[Message]:
+        """Append, and return, the part of a resent history that is not stored yet."""
+        choose = partial(
+            syncing.unstored, conversation=self.conversation, history=self._read(history)
+        )
+        return Records(appending.append_chosen(self._engine, self._who, choose))
+
+    def recall(
+        self, query: str, *, budget: int = 1000, reinforce: bool = True, exclude: Iterable[str] = ()
+    ) -> Context:
+        """Return what a model should know to answer, in at most `budget` tokens.
+
+        `exclude` has the ids of messages that the model sees anyway. With `reinforce`, the chains
+        of the best matches are warmed.
+        """
+        return recalling.recall(
+            self._engine,
+            self._asker,
+            intake.read_query(query),
+            budget=positive("budget", budget),
+            reinforce=reinforce,
+            exclude=intake.read_ids("exclude", exclude),
+        )
+
+    def prompt(
+        self, messages: Messages, *, budget: int = 1000, reinforce: bool = True
+    ) -> list[dict[str, Any]]:
+        """Return the messages for a chat request, with a context on the newest user message.
+
+        The context omits what the messages hold. Nothing is stored.
+        """
+        positive("budget", budget)
+        visible = self._read(messages)
+        request = [dict(message.payload) for message in visible]
+        asking = [position for position, message in enumerate(visible) if message.role == "user"]
+        if asking:
+            context = recalling.recall(
+                self._engine,
+                self._asker,
+                visible[asking[-1]].text,
+                budget=budget,
+                reinforce=reinforce,
+                visible=visible,
+            )
+            request[asking[-1]] = with_context(request[asking[-1]], context)
+        return request
+
+    def search(
+        self,
+        query: str,
+        *,
+        k: int = 10,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        where: Mapping[str, Any] | None = None,
+    ) -> Records[Hit]:
+        """Return the `k` best messages, warming nothing. `where` is equality on metadata."""
+        hits = recalling.search(
+            self._engine,
+            self._who,
+            intake.read_query(query),
+            k=positive("k", k),
+            since=None if since is None else intake.read_time("since", since),
+            until=None if until is None else intake.read_time("until", until),
+            where=intake.read_labels("where", where),
+        )
+        return Records(hits)
+
+    def window(self, budget: int = 4000) -> Records[Message]:
+        """Return this conversation's newest whole turns, valid as a chat request."""
+        positive("budget", budget)
+        with self._engine.reading(self._who) as visit:
+            read = partial(windows.read, visit, self.conversation, budget)
+            return Records(self._engine.mirrors.window(visit, self.conversation, budget, read))
+
+    def set_window(self, messages: Messages) -> None:
+        """Replace the window, or empty it with `[]`. The log is left alone."""
+        head = self._read(messages)
+        with self._engine.writing(self._who, create=bool(head)) as visit:
+            if visit.owner.id:
+                windows.replace(visit, self.conversation, head)
+
+    def messages(self, *, conversation: str | None = None) -> Records[Message]:
+        """Return the user's messages, or one conversation's, in the order of their arrival."""
+        with self._engine.reading(self._who) as visit:
+            if conversation is None:
+                logged = visit.log.between()
+            else:
+                logged = visit.log.onwards(intake.read_name("conversation", conversation))
+            return Records(message for _, message, _ in logged if message.role != "note")
+
+    def chains(self) -> Records[Chain]:
+        """Return the user's topics, oldest first, with their heat now."""
+        with self._engine.reading(self._who) as visit:
+            return Records(inspecting.chains(visit))
+
+    def instructions(self) -> Records[Instruction]:
+        """Return the standing requests that bind this agent in this conversation."""
+        with self._engine.reading(self._who) as visit:
+            return Records(visit.instructions.binding(self.agent, self.conversation))
+
+    def facts(self, as_of: datetime | str | None = None) -> Records[Fact]:
+        """Return the facts that hold now, or that held at another time."""
+        time = None if as_of is None else intake.read_time("as_of", as_of)
+        with self._engine.reading(self._who) as visit:
+            return Records(visit.knowledge.facts(time))
+
+    def patterns(self) -> Records[Pattern]:
+        """Return what recurs, the most frequent first."""
+        with self._engine.reading(self._who) as visit:
+            return Records(inspecting.patterns(visit))
+
+    def profile(self) -> Records[Fact]:
+        """Return the few current facts that say most about the user."""
+        with self._engine.reading(self._who) as visit:
+            return Records(self._engine.mirrors.profile(visit))
+
+    def graph(self) -> Graph:
+        """Return the long-term graph: what promoted chains and `remember` put there."""
+        with self._engine.reading(self._who) as visit:
+            return self._engine.mirrors.graph(visit)
+
+    def instruct(self, text: str) -> Instruction:
+        """Pin a standing request."""
+        wording = safe(intake.read_statement(text))
+        with self._engine.writing(self._who, create=True) as visit:
+            note = directive(wording, source="", at=visit.now.timestamp(), agent=self.agent)
+            visit.notes.append([note])
+            binding = visit.instructions.binding(self.agent, self.conversation)
+        return next((one for one in binding if one.text == note.text), binding[-1])
+
+    def remember(self, text: str) -> Fact:
+        """Store a fact straight into the graph."""
+        note = intake.read_note(text, agent=self.agent, now=self._engine.now())
+        appending.add(self._engine, self._who, [note])
+        with self._engine.reading(self._who) as visit:
+            return visit.knowledge.stated_in(note.id)[0]
+
+    def forget(self, id: str) -> Forgotten:
+        """Delete a message with its replies, or a fact or chain with its turns, from every tier.
+
+        All that rests on them alone goes too. An instruction is only unpinned.
+        """
+        intake.read_name("id", id)
+        with self._engine.writing(self._who) as visit:
+            binding = visit.instructions.binding(self.agent, self.conversation)
+            forgotten = forgetting.forget(visit, id, binding)
+        if forgotten.instructions != (id,):
+            self._engine.purge(visit.owner)
+        return forgotten
+
+    def _read(self, messages: Messages) -> list[Message]:
+        return intake.read_messages(
+            messages, conversation=self.conversation, agent=self.agent, now=self._engine.now()
+        )
+
+    aadd = twin(add)
+    async_ = twin(sync)
+    arecall = twin(recall)
+    aprompt = twin(prompt)
+    asearch = twin(search)
+    awindow = twin(window)
+    aset_window = twin(set_window)
+    amessages = twin(messages)
+    achains = twin(chains)
+    ainstructions = twin(instructions)
+    afacts = twin(facts)
+    apatterns = twin(patterns)
+    aprofile = twin(profile)
+    agraph = twin(graph)
+    ainstruct = twin(instruct)
+    aremember = twin(remember)
+    aforget = twin(forget)

@@ -1,0 +1,61 @@
+"""The seam between Athena's SQL, which is written once, and the databases that run it."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from athena_core.errors import InputError
+
+Row = tuple[Any, ...]
+Store = str | os.PathLike[str]
+
+
+class Sql(Protocol):
+    """Runs statements whose parameters are marked `?`. Failures are `StoreError`s."""
+
+    def run(self, statement: str, *values: Any) -> list[Row]:
+        """Return the statement's rows, if it has any."""
+        ...
+
+    def run_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+        """Run the statement once for each row of values."""
+        ...
+
+
+class Database(Sql, Protocol):
+    """Safe across threads and forks. Outside a transaction, each statement commits by itself."""
+
+    def transaction(self, *, exclusive: bool = False) -> AbstractContextManager[Sql]:
+        """Commit the block durably or not at all. Exclusive ones never overlap, in any process."""
+        ...
+
+    def tables(self, sql: Sql) -> set[str]:
+        """Return the names of Athena's tables that exist; refuse another program's file."""
+        ...
+
+    def scrub(self) -> None:
+        """Remove what was deleted from the database's files, as far as it allows."""
+        ...
+
+    def close(self) -> None:
+        """Release every connection. Later calls fail; closing twice is harmless."""
+        ...
+
+
+def connect(store: Store, *, create: bool = True) -> Database:
+    """Open a path, ":memory:" or a PostgreSQL URL."""
+    if not isinstance(store, str | os.PathLike) or not (location := os.fspath(store)):
+        raise InputError("store must be a path, ':memory:' or a postgresql:// URL.")
+    scheme, is_url, _ = location.partition("://")
+    if not is_url:
+        from athena_core.storage.sqlite import Sqlite
+
+        return Sqlite(location, create=create)
+    if scheme not in ("postgresql", "postgres"):
+        raise InputError(
+            f"A store cannot be a {scheme}:// URL; give a path or a postgresql:// URL."
+        )
+    from athena_core.storage.postgres import Postgres
+
+    return Postgres(location)

@@ -1,0 +1,91 @@
+"""The queue of remote work. A job is recorded in the commit that calls for it."""
+
+import secrets
+from typing import NamedTuple
+
+from athena_core.records import Work
+from athena_core.storage.database import Sql
+
+LEASE = 300  # Seconds after which a dead worker's claim expires.
+_KEY = "kind = ? AND owner = ? AND subject = ?"
+
+
+class Job(NamedTuple):
+    """A claimed job."""
+
+    kind: str
+    owner: int
+    subject: str
+    version: int
+    """Rises when the job is asked for again, which voids an attempt that is under way."""
+    attempts: int
+    claim: int
+
+
+def enqueue(sql: Sql, kind: str, owner: int, subject: str = "") -> None:
+    """Ask for a job, once however often it is asked for."""
+    sql.run(
+        "INSERT INTO athena_jobs (kind, owner, subject) VALUES (?, ?, ?) "
+        "ON CONFLICT (kind, owner, subject) DO UPDATE SET version = athena_jobs.version + 1",
+        *(kind, owner, subject),
+    )
+
+
+def claim(sql: Sql, kind: str, now: float) -> Job | None:
+    """Take a job that is due and that no living worker holds."""
+    free = "due <= ? AND claimed_until <= ?"
+    while found := sql.run(
+        f"SELECT kind, owner, subject FROM athena_jobs WHERE kind = ? AND {free} "
+        "ORDER BY due LIMIT 1",
+        *(kind, now, now),
+    ):
+        if won := sql.run(
+            f"UPDATE athena_jobs SET claim = ?, claimed_until = ? WHERE {_KEY} AND {free} "
+            f"RETURNING {', '.join(Job._fields)}",
+            *(secrets.randbits(62), now + LEASE, *found[0], now, now),
+        ):
+            return Job(*won[0])
+    return None
+
+
+def renew(sql: Sql, job: Job, until: float) -> None:
+    """Move the end of a claim; 0 gives it up."""
+    sql.run(
+        f"UPDATE athena_jobs SET claimed_until = ? WHERE {_KEY} AND claim = ?",
+        *(until, *job[:3], job.claim),
+    )
+
+
+def finish(sql: Sql, job: Job) -> bool:
+    """Delete the job and say so, unless it was taken over, deleted or asked for again."""
+    done = sql.run(
+        f"DELETE FROM athena_jobs WHERE {_KEY} AND claim = ? AND version = ? RETURNING kind",
+        *(*job[:3], job.claim, job.version),
+    )
+    if not done:
+        renew(sql, job, 0)
+    return bool(done)
+
+
+def fail(sql: Sql, job: Job, error: str, due: float) -> None:
+    """Give the job back, to be tried again at `due`."""
+    sql.run(
+        "UPDATE athena_jobs SET attempts = attempts + 1, error = ?, due = ?, claimed_until = 0 "
+        f"WHERE {_KEY} AND claim = ?",
+        *(error, due, *job[:3], job.claim),
+    )
+
+
+def hurry(sql: Sql, kind: str) -> None:
+    """Make failed jobs due at once."""
+    sql.run("UPDATE athena_jobs SET due = 0 WHERE kind = ? AND due > 0", kind)
+
+
+def waiting(sql: Sql, kind: str) -> bool:
+    """Tell whether any job of the kind is left, due or not."""
+    return bool(sql.run("SELECT 1 FROM athena_jobs WHERE kind = ? LIMIT 1", kind))
+
+
+def pending(sql: Sql) -> list[Work]:
+    """Return all the work that is left."""
+    return [Work(*row) for row in sql.run("SELECT kind, attempts, error FROM athena_jobs")]
