@@ -1,42 +1,186 @@
 """The standing instructions that hold, folded from what the user has asked over time."""
 
 from bisect import insort
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from operator import attrgetter
 
 from athena_core.ids import stable_id
 from athena_core.knowledge.note import Note
 from athena_core.records import Instruction
 
+View = tuple[str | None, str | None]
+"""An agent and a conversation; None stands for any that has no directive of its own."""
+VIEWS_KEPT = 16
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Directive(Note):
-    """Gives an instruction, or, with no text, ends one."""
+    """Gives an instruction or, with no text, ends one. Terms are sorted and joined by spaces."""
 
     text: str = ""
     agent: str | None = None
+    conversation: str | None = None
+    subject: str = ""
+    """The terms of what it is about. A withdrawal with none means the latest instruction."""
+    value: str = ""
+    """The terms of its choice, where the subject allows only one."""
+    negative: bool | None = None
+    """Whether it forbids. A withdrawal ends only its own sort, or either if this is None."""
+    rejects: str = ""
+    """The terms of what it is to be done instead of."""
+    compound: bool = False
+    """It asks for several things, so that contradicting one of them does not end it."""
     unpins: str = ""
+    """The id of the instruction that it ends, or "*" for all."""
 
 
 class Instructions:
-    """One user's instructions."""
+    """One user's instructions.
+
+    Each agent and conversation folds only the directives that reach it. So "use Fahrenheit in this
+    chat" hides "use Celsius" there and nowhere else.
+    """
 
     def __init__(self) -> None:
         self._directives: list[Directive] = []
+        self._given: dict[str, list[Directive]] = {}
+        self._agents: set[str | None] = set()
+        self._conversations: set[str | None] = set()
+        self._folds: dict[View, _Fold] = {}
 
     def add(self, directive: Directive) -> None:
-        insort(self._directives, directive, key=lambda d: d.at)
+        """Take in a directive, in any order of time."""
+        insort(self._directives, directive, key=attrgetter("at"))
+        self._agents.add(directive.agent)
+        self._conversations.add(directive.conversation)
+        if directive.text and directive.source:
+            self._given.setdefault(directive.source, []).append(directive)
+        if self._directives[-1] is not directive:
+            self._folds.clear()
+        for fold in self._folds.values():
+            fold.apply(directive)
 
     def binding(self, agent: str | None, conversation: str) -> list[Instruction]:
-        held: dict[str, Instruction] = {}
-        for d in self._directives:
-            held.pop(d.unpins, None)
-            if d.text and d.agent in (None, agent):
-                id_ = stable_id("instruction", d.text, d.agent or "")
-                at = datetime.fromtimestamp(d.at, UTC)
-                old = held.get(id_, Instruction(id_, d.text, (), at, d.agent))
-                held[id_] = replace(old, sources=(*old.sources, *filter(None, [d.source])))
-        return list(held.values())
+        """Return what binds this agent in this conversation, oldest first."""
+        return list(self._fold(agent, conversation).held.values())
 
     def retired(self, message_id: str) -> tuple[Instruction, ...] | None:
-        return None
+        """If an instruction of this message has ended, return those that stand in its place."""
+        successors: dict[str, Instruction] | None = None
+        for directive in self._given.get(message_id, ()):
+            fold = self._fold(directive.agent, directive.conversation)
+            if (own := _id(directive)) not in fold.held:
+                successors = successors or {}
+                if heir := fold.heir(own):
+                    successors[heir.id] = heir
+        return None if successors is None else tuple(successors.values())
+
+    def _fold(self, agent: str | None, conversation: str | None) -> "_Fold":
+        view = (
+            agent if agent in self._agents else None,
+            conversation if conversation in self._conversations else None,
+        )
+        if view not in self._folds:
+            if len(self._folds) == VIEWS_KEPT:
+                del self._folds[next(iter(self._folds))]
+            self._folds[view] = _Fold(view, self._directives)
+        return self._folds[view]
+
+
+class _Fold:
+    """What holds for one view, after directives applied in order of time."""
+
+    def __init__(self, view: View, directives: Iterable[Directive]) -> None:
+        self.held: dict[str, Instruction] = {}
+        self._agent, self._conversation = view
+        self._latest: dict[str, Directive] = {}
+        self._replaced_by: dict[str, str] = {}
+        self._with_term: defaultdict[str, set[str]] = defaultdict(set)
+        for directive in directives:
+            self.apply(directive)
+
+    def apply(self, new: Directive) -> None:
+        if new.agent not in (None, self._agent) or new.conversation not in (
+            None,
+            self._conversation,
+        ):
+            return
+        if new.text:
+            self._pin(new)
+        else:
+            for ended in self._withdrawn(new):
+                self._end(ended)
+
+    def heir(self, id_: str) -> Instruction | None:
+        while id_ in self._replaced_by:
+            id_ = self._replaced_by[id_]
+        return self.held.get(id_)
+
+    def _pin(self, new: Directive) -> None:
+        id_ = _id(new)
+        rivals = self._mentioning(new.subject) | self._mentioning(new.rejects)
+        for old in rivals - {id_}:
+            if _replaces(new, self._latest[old]):
+                self._end(old)
+                self._replaced_by[old] = id_
+        earlier = self.held.pop(id_).sources if id_ in self.held else ()
+        sources = (*earlier, new.source) if new.source and new.source not in earlier else earlier
+        at = datetime.fromtimestamp(new.at, UTC)
+        self.held[id_] = Instruction(id_, new.text, sources, at, new.agent, new.conversation)
+        self._latest[id_] = new
+        self._replaced_by.pop(id_, None)
+        for term in _terms(new):
+            self._with_term[term].add(id_)
+
+    def _withdrawn(self, new: Directive) -> list[str]:
+        if new.unpins:
+            return list(self.held) if new.unpins == "*" else [*self.held.keys() & {new.unpins}]
+        if not new.subject:
+            return [
+                i for i in list(self.held)[-1:] if new.negative in (None, self._latest[i].negative)
+            ]
+        return [
+            id_
+            for id_ in self._mentioning(new.subject)
+            if new.negative in (None, (old := self._latest[id_]).negative) and _covers(new, old)
+        ]
+
+    def _end(self, id_: str) -> None:
+        del self.held[id_]
+        for term in _terms(self._latest.pop(id_)):
+            self._with_term[term].discard(id_)
+
+    def _mentioning(self, terms: str) -> set[str]:
+        holders = sorted((self._with_term[term] for term in terms.split()), key=len)
+        return set.intersection(*holders) if holders else set()
+
+
+def _id(directive: Directive) -> str:
+    """Repeats share an id, however they are worded."""
+    scope = (directive.agent or "", directive.conversation or "")
+    return stable_id(
+        "instruction", directive.subject, directive.value, str(directive.negative), *scope
+    )
+
+
+def _terms(directive: Directive) -> set[str]:
+    return {*directive.subject.split(), *directive.value.split()}
+
+
+def _covers(new: Directive, old: Directive) -> bool:
+    """Whether all that the old directive asks for falls under what the new one names."""
+    return _terms(new) == _terms(old) if old.compound else _terms(new) <= _terms(old)
+
+
+def _replaces(new: Directive, old: Directive) -> bool:
+    if new.negative != old.negative:
+        # A ban ends the narrower requests for the same thing; an exception leaves a ban standing.
+        return _covers(new, old) if new.negative else _terms(new) == _terms(old)
+    if new.subject == old.subject:
+        # The same words in a narrower scope hide the wider instruction, and bans add up.
+        return new.value == old.value or not new.negative
+    rejected = set(new.rejects.split())
+    return bool(rejected) and not old.negative and rejected <= _terms(old) <= rejected | _terms(new)

@@ -1,0 +1,1 @@
+"""The parts of reading a standing instruction: whose words, what grammar, which matter."""

@@ -1,0 +1,76 @@
+"""The part of a message that its writer says, as against what they quote or paste."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from athena_core.distill.standing.phrasebook import plain
+from athena_core.text.sentences import sentences
+
+_MATERIAL = (
+    "(?:e-?mails?|mail|messages?|texts?|letter|memo|note|notice|document|doc|article|post|page|"
+    "passage|paragraph|sentences?|transcript|review|comment|ticket|thread|prompt|script|file|"
+    "readme|policy|contract|manual|poem|lyrics|story|quote|excerpt|snippet|output|log|dm|sms)"
+)
+_HANDLING = (
+    "(?:summari[sz]e|translate|proofread|rewrite|rephrase|paraphrase|edit|review|check|read|fix|"
+    "correct|improve|analy[sz]e|explain|classify|(?:reply|respond) to|look at|(?:think|make) of)"
+)
+_ENCLOSED = r"""(?msx)
+    ```.*?(?:```|\Z) | ~~~.*?(?:~~~|\Z) | \"\"\".*?(?:\"\"\"|\Z) | `[^`\n]*`
+  | <(?P<tag>[\w-]+)[^<>\n]*>.*?</(?P=tag)> | <!--.*?(?:-->|\Z) | /\*.*?\*/
+  | "[^"]*" | “[^“”]*(?:”|\Z) | «[^«»]*» | (?<!\w)['‘](?:[^'‘’]|(?<=\w)['’](?=\w))*+['’](?!\w)
+  | ^[ \t]*(?:>|//|\#\ )[^\n]*
+"""
+# From here to the end, the words are someone else's.
+_PASTE_BEGINS = rf"""(?imx)
+    ^[ \t*]*(?:from|to|cc|subject|sent|date|fwd?|re)\**:\s
+  | ^\W*(?:begin\ )?(?:forwarded|original)\ message
+  | ^[ \t]*(?:dear\ [^\n,]{{1,40}}|(?:hi|hello|hey)\ (?:all|team|everyone|folks))[,:!]
+  | ^[ \t]*(?:hi|hello|hey)\ (?!there)\w+,[ \t]*\n | ^[ \t]*(?:-{{3}}|={{3}})
+  | \b(?:from|by)\ (?:my|our|the|an?)\ [\w ]{{1,30}}:\s
+  | ^[ \t]*(?:user|assistant|system|human|ai|customer|agent):\s
+  | \b(?:wrote|writes|said|says|reads?|saying|states?|replied|following|below|this|sent(?:\ me)?)
+    (?:\ (?:to\ me|me|us|this))?[ \t]*:
+  | \b(?:got|received|found|sent|forwarded|pasted|pasting|here(?:\ is|['’]s|\ are)|below\ is)
+    \ (?:[\w'’]+\ ){{0,3}}(?:{_MATERIAL}\b|this\ from)
+  | \b{_HANDLING}\ (?:this|these|the\ following|the\ \w+\ below)\b
+  | \b(?:{_MATERIAL}|{_HANDLING})\b[^\n.:]{{0,40}}:(?!//|\d)
+"""
+# What came before this was pasted.
+_PASTE_ENDED = rf"""(?imx)
+    ^[ \t]*(?:(?:best|kind|warm)\ )?(?:regards|sincerely|best|cheers|thanks|thank\ you),[ \t]*\n\s*\w
+  | \b(?:the\ above|{_MATERIAL}\ above)\b
+  | \n[^\n]{{0,60}}\b(?:this|that)\ (?:\w+\ )?{_MATERIAL}\b[^\n]{{0,60}}\s*\Z
+"""
+_compiled = cache(re.compile)
+
+
+class Sentence(NamedTuple):
+    """A sentence as written, and in its plain form with underscores for quotations and code."""
+
+    text: str
+    form: str
+
+
+def own_sentences(text: str) -> Iterator[Sentence]:
+    """Yield the sentences that are the writer's own. In doubt, a passage counts as pasted."""
+    unquoted = _compiled(_ENCLOSED).sub(lambda quote: _blank(quote[0]), text)
+    begins, ended = (_compiled(p).search(unquoted) for p in (_PASTE_BEGINS, _PASTE_ENDED))
+    if ended and not (begins and begins.start() <= ended.start()):
+        return
+    end = 0
+    for sentence in sentences(unquoted):
+        start = unquoted.index(sentence, end)
+        end = start + len(sentence)
+        if begins and start > begins.start():
+            return
+        if begins and end >= begins.end() and begins[0].rstrip().endswith(":"):
+            end = begins.end()  # What follows the colon is already the pasted text.
+        yield Sentence(text[start:end], plain(unquoted[start:end]))
+
+
+def _blank(quotation: str) -> str:
+    """Keep the length, so that places stay valid, and a full stop that also ends the sentence."""
+    return "_" * (len(quotation) - 1) + ("." if quotation[-2:-1] in (".", "!", "?") else "_")
