@@ -1,27 +1,113 @@
-"""Distillation without an LLM."""
+"""Distillation without an LLM: one pass over a chain's sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from athena_core.distill.digest import Digest
+from athena_core.distill.instructions import directives
+from athena_core.distill.own_words import own_words
+from athena_core.distill.reader.claims import Source
+from athena_core.distill.reader.clauses import clauses
+from athena_core.distill.reader.rules import Predicate, Sense, rules
+from athena_core.distill.reader.statements import Statements
+from athena_core.distill.reader.subjects import speaker
+from athena_core.distill.reader.tasks import tasks
+from athena_core.distill.summary import Line, clipped, summarise
+from athena_core.ids import stable_id
 from athena_core.knowledge.note import Note
-from athena_core.knowledge.notes import Claim
+from athena_core.knowledge.notes import Claim, Opening, Resolution
+from athena_core.lifecycle.importance import ORDINARY, importance
 from athena_core.records import Message
+from athena_core.text.sentences import sentences
+from athena_core.text.terms import terms
+
+MOST_SENTENCES = 40  # of one message
+REPLY_OPENING = 240  # How many characters of a reply may reach the summary.
+SUBSTANTIAL = 400  # A message of this many characters is no chatter, whatever it says.
+LONGEST_NAME = 80
+
+_NOTED = Sense(Predicate("noted", "noted", kind="thing"))
 
 
 def distil(messages: Sequence[Message]) -> Digest:
     """Return the summary, importance and notes of a closed chain."""
-    said = " ".join(m.safe_text[:240] for m in messages if m.role == "user")
-    return Digest(said[:240], 0.5 if len(said) > 30 else 0.1, ())
+    notes: list[Note] = []
+    said: list[Line] = []
+    replies: list[Line] = []
+    for turn, message in enumerate(messages):
+        if message.role == "user":
+            for sentence, found in _read(message, turn):
+                said.append(_line(message.name or "", sentence, _priority(found)))
+                notes += found
+        elif message.role == "assistant" and len(replies) < 4:
+            opening = sentences(own_words(message.safe_text[:REPLY_OPENING]))[:2]
+            replies += [_line("Assistant", sentence, 0) for sentence in opening]
+    notes = list(_settled(notes))
+    lines = [line for line in (*said, *replies) if line.terms - rules().chatter] or said[:1]
+    return Digest(summarise(lines), _importance(messages, said or replies, notes), tuple(notes))
 
 
 def remembered(message: Message) -> list[Note]:
     """Return what a `remember` states: at least one fact, in the given words."""
-    text, at = message.safe_text, message.at.timestamp()
-    return [
-        Claim(source=message.id, at=at, subject="user", predicate="note", value=text, text=text)
-    ]
+    text = message.safe_text
+    notes = list(_settled([note for _, found in _read(message, 0) for note in found]))
+    claims = [note for note in notes if isinstance(note, Claim)]
+    if not claims:
+        me, name = speaker(message.name), clipped(" ".join(text.split()), LONGEST_NAME)
+        claims = [Source(message, 0, me).claim(me, _NOTED, name, text, key=stable_id("", text))]
+    main = max(claims, key=lambda claim: (not claim.denial, len(claim.text)))
+    # The old value of "I switched from ... to ..." is not what was asked to be remembered.
+    return [replace(main, text=text), *(note for note in notes if note is not main)]
 
 
 def worth_a_call(messages: Sequence[Message], importance: float) -> bool:
     """Tell whether an LLM could learn anything from a chain."""
-    return importance >= 0.3
+    return importance >= ORDINARY[0] and any(
+        message.role == "user" and own_words(message.safe_text).strip() for message in messages
+    )
+
+
+def _read(message: Message, turn: int) -> Iterator[tuple[str, list[Note]]]:
+    source = Source(message, turn, speaker(message.name))
+    statements = Statements(source)
+    for sentence in sentences(own_words(message.safe_text))[:MOST_SENTENCES]:
+        parts = clauses(sentence)
+        yield sentence, [*statements.read(parts), *tasks(source, parts)]
+
+
+def _line(speaker: str, sentence: str, priority: int) -> Line:
+    return Line(speaker, sentence, set(terms(sentence)), priority)
+
+
+def _priority(notes: Sequence[Note]) -> int:
+    """What was decided or left open comes first, then other facts, then the rest."""
+    claims = [note for note in notes if isinstance(note, Claim)]
+    if any(isinstance(n, Opening) for n in notes) or any(c.predicate == "decided" for c in claims):
+        return 3
+    return 2 if claims else 1
+
+
+def _settled(notes: Sequence[Note]) -> Iterator[Note]:
+    """Give "that's done" the matter of the opening before it."""
+    matter = ""
+    for note in notes:
+        if isinstance(note, Opening):
+            matter = note.matter
+        if not isinstance(note, Resolution) or note.matter:
+            yield note
+        elif matter:
+            yield replace(note, matter=matter)
+
+
+def _importance(messages: Sequence[Message], lines: Sequence[Line], notes: Sequence[Note]) -> float:
+    spoken = set().union(*(line.terms for line in lines))
+    informative = len(spoken - rules().chatter)
+    lasting = any(isinstance(note, Claim) and note.lasting for note in notes) or any(
+        directives(message) for message in messages if message.role == "user"
+    )
+    topical = (
+        (informative >= 2 and informative >= 0.4 * len(spoken))
+        or any(isinstance(note, Claim | Opening) for note in notes)
+        or any(m.role != "system" and len(m.safe_text) >= SUBSTANTIAL for m in messages)
+    )
+    return importance(lasting=lasting, topical=topical, informative_terms=informative)

@@ -1,54 +1,83 @@
 """What one user's notes add up to."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 
-from athena_core.ids import stable_id
+from athena_core.knowledge.agenda import Agenda
 from athena_core.knowledge.graph import LongTermGraph
-from athena_core.knowledge.note import Note
-from athena_core.knowledge.notes import Claim
+from athena_core.knowledge.ledger import Ledger
+from athena_core.knowledge.note import Note, Promotion
+from athena_core.knowledge.notes import Alias, Claim, Opening, Resolution
+from athena_core.knowledge.patterns import patterns
+from athena_core.knowledge.profile import Profile
 from athena_core.records import Fact, OpenItem, Pattern
+
+NOTE_BYTES = 1500  # A note, its share of the indexes, and the fact folded from it.
 
 
 class Knowledge:
-    """Facts, patterns, open items and the graph of one user."""
+    """Facts, patterns, open items and the graph of one user.
 
-    def __init__(self) -> None:
-        self.graph = LongTermGraph()
+    Reads fold what they touch, so they too must not run in two threads at once.
+    """
+
+    def __init__(self, user: str = "") -> None:
+        self._ledger = Ledger()
+        self._profile = Profile(self._ledger, user)
+        self._agenda = Agenda()
+        self._by_source: dict[str, list[Claim]] = {}
+        self.graph = LongTermGraph(self._ledger)
         self.nbytes = 0
-        self._facts: dict[str, Fact] = {}
 
     def add(self, note: Note) -> None:
-        """Take a note."""
+        """Take a note. What holds follows from the notes' times, not from their order."""
+        self.nbytes += NOTE_BYTES
         if isinstance(note, Claim):
-            id, at = stable_id("fact", note.text), datetime.fromtimestamp(note.at, UTC)
-            self._facts[id] = Fact(
-                id, note.text, (note.source,), note.subject, note.predicate, note.value, 1.0, at
-            )
+            self._ledger.add(note)
+            self._by_source.setdefault(note.source, []).append(note)
+            self.graph.add(note)
+            if note.rank:
+                self._profile.add(note)
+        elif isinstance(note, Resolution):
+            self._agenda.resolve(note)
+        elif isinstance(note, Opening):
+            self._agenda.open(note)
+        elif isinstance(note, Promotion):
+            self.graph.promote(note.chain)
+        elif isinstance(note, Alias) and self._ledger.rename(note):
+            self.graph.rename(note)
 
     def facts(self, as_of: datetime | None = None) -> list[Fact]:
-        """Return the facts that hold."""
-        return list(self._facts.values())
+        """Return the current facts, or those that held at an aware time, oldest first."""
+        every = (run.fact for run in self._ledger.runs())
+        return sorted((fact for fact in every if _held(fact, as_of)), key=lambda fact: fact.since)
 
     def fact(self, id: str) -> Fact | None:
-        """Return a fact by id."""
-        return self._facts.get(id)
+        """Return a current or past fact."""
+        return next((run.fact for run in self._ledger.runs() if run.fact.id == id), None)
 
     def profile(self) -> list[Fact]:
-        """Return the few current facts about the user."""
-        return []
+        """Return the few current facts about the user, most useful first."""
+        return self._profile.facts()
 
     def patterns(self) -> list[Pattern]:
-        """Return what recurs."""
-        return []
+        """Return what recurs, most frequent first."""
+        return patterns(self._ledger)
 
     def superseded(self, message_id: str) -> list[tuple[Fact, Fact]]:
-        """Return the message's past facts, each with its current successor."""
-        return []
+        """Return each fact of a message that is no longer true, with the one that is."""
+        runs = dict.fromkeys(map(self._ledger.run_of, self._by_source.get(message_id, ())))
+        return [(run.fact, new.fact) for run in runs if (new := run.replacement())]
 
     def open_items(self, chain: str) -> list[OpenItem]:
-        """Return what the chain left open."""
-        return []
+        """Return what a chain left open, and no later one resolved."""
+        return self._agenda.of_chain(chain)
 
     def unresolved(self, limit: int) -> list[OpenItem]:
-        """Return the newest open items."""
-        return []
+        """Return open items, newest first."""
+        return self._agenda.newest(limit)
+
+
+def _held(fact: Fact, time: datetime | None) -> bool:
+    if time is None:
+        return fact.until is None
+    return fact.since <= time and (fact.until is None or time < fact.until)

@@ -1,0 +1,196 @@
+"""Sentences as words, and words as clauses that are or are not asserted."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from athena_core.distill.reader.rules import rules
+from athena_core.text.dates import MONTHS, WEEKDAYS
+
+LONGEST_CLAUSE = 40  # words
+_EDGES = "\"'“”‘’()[]{}*_`.,;:!?…"
+_REASONS = ("because", "since", "as", ";")
+_FORMS = {
+    **dict.fromkeys(("am", "is", "are", "been"), ("be",)),
+    **dict.fromkeys(("can't", "cant", "cannot"), ("can", "not")),
+    **dict.fromkeys(("dont", "doesnt"), ("do", "not")),
+    **dict.fromkeys(("-", "--", "–", "—"), (";",)),
+    **{
+        "has": ("have",),
+        "does": ("do",),
+        "were": ("was",),
+        "&": ("and",),
+        "won't": ("will", "not"),
+    },
+    **{"im": ("i", "be"), "ive": ("i", "have"), "isnt": ("be", "not"), "havent": ("have", "not")},
+    **{"let's": ("we", "let"), "lets": ("we", "let"), "favorite": ("favourite",)},
+}
+_ENDINGS = {"n't": "not", "'m": "be", "'re": "be", "'ve": "have", "'ll": "will", "'d": "would"}
+
+
+class Word(NamedTuple):
+    """`key` is what rules see, `bare` has its case, and `written` its punctuation too.
+
+    A contraction is two words, the second with nothing written.
+    """
+
+    key: str
+    bare: str = ""
+    written: str = ""
+
+
+@dataclass(slots=True)
+class Clause:
+    """A stretch of a sentence between conjunctions, with any opening time phrase at its end."""
+
+    words: list[Word]
+    keys: list[str]
+    joint: str
+    """The conjunction or mark before it."""
+    mood: Literal["stated", "hedged", "unreal"]
+    """A hedged clause starts as a statement and goes on with "if" or the like."""
+    casual: bool
+    """Its sentence is in lower case, so names may be."""
+
+    def of(self, words: list[Word]) -> "Clause":
+        """Return a clause like this one, of other words."""
+        return Clause(words, [word.key for word in words], self.joint, self.mood, self.casual)
+
+
+def read_words(sentence: str) -> list[Word]:
+    """Return a sentence's words, with contractions undone and commas as words."""
+    return [word for chunk in sentence.split() for word in _read(chunk[:200])]
+
+
+def wording(words: Sequence[Word]) -> str:
+    """Return the words as they were written, less the punctuation after the last."""
+    text = " ".join([word.written for word in words if word.written]).rstrip(".,;:!?… ")
+    return text.rstrip(")") if "(" not in text else text
+
+
+def is_past(key: str) -> bool:
+    """Tell whether a word looks like a verb in the past."""
+    grammar = rules().grammar
+    return (key.endswith("ed") or key in grammar.past) and key not in grammar.uneventful
+
+
+def clauses(sentence: str) -> list[Clause]:
+    """Return a sentence's clauses."""
+    grammar = rules().grammar
+    parts = list(_parts(read_words(sentence)))
+    asks = bool(parts) and "?" in sentence[-3:]
+    casual = sentence[1:].replace(" I", "").islower() and sentence[0] in sentence[0].lower() + "I"
+    unreal = asks and len(parts[-1][1]) <= 3 and parts[-1][1][0].key in grammar.tags
+    found: list[Clause] = []
+    when: list[Word] = []
+    for position, (joint, part) in enumerate(parts, 1):
+        lead, words = _opening(part)
+        when = lead or when
+        if not words:
+            continue
+        keys = [word.key for word in words]
+        question = asks and keys[0] in grammar.question_words
+        if joint in _REASONS and found:
+            unreal = False
+        elif asks and position == len(parts):
+            unreal = True
+        fiction = keys[0] == "in" and keys[-1] in grammar.fictions
+        unreal = unreal or question or fiction or keys[0] in grammar.hedges
+        hedged = not grammar.hedges.isdisjoint(keys)
+        if when:
+            words = [*map(_unpunctuated, words), *when]
+            keys, when = [word.key for word in words], []
+        mood: Literal["stated", "hedged", "unreal"] = "hedged" if hedged else "stated"
+        if unreal or len(words) > LONGEST_CLAUSE:
+            mood = "unreal"
+        found.append(Clause(words, keys, joint, mood, casual))
+        unreal = unreal or hedged
+    return found
+
+
+def _parts(words: list[Word]) -> Iterator[tuple[str, list[Word]]]:
+    grammar = rules().grammar
+    marks = [
+        n for n, w in enumerate(words) if w[0] in grammar.breaks or w[0] in grammar.weak_breaks
+    ]
+    joint, start, kept = "", 0, -1
+    for mark in marks:
+        key = words[mark].key
+        if key == "," and (length := _aside(words, mark)):
+            kept = mark + length
+        if mark <= kept or not _breaks(key, words[mark + 1 : mark + 2]):
+            continue
+        if mark > start:
+            yield joint, [word for word in words[start:mark] if word.key != ","]
+        joint, start = key, mark + 1
+    if start < len(words):
+        yield joint, [word for word in words[start:] if word.key != ","]
+
+
+def _breaks(key: str, following: list[Word]) -> bool:
+    if key == "so" or key in rules().grammar.weak_breaks:
+        return bool(following) and following[0].key in (
+            "i",
+            "we",
+            "my",
+            "please",
+            "can",
+            "do",
+            "no",
+        )
+    return True
+
+
+def _aside(words: list[Word], comma: int) -> int:
+    """Return how far a comma reaches without ending a clause: "my sister, Ada," "3 May, 2024"."""
+    if not comma:
+        return 0
+    before, after = words[comma - 1], words[comma + 1 : comma + 4]
+    if before.key in rules().any_role and after and after[0].bare.istitle():
+        return next((n for n, word in enumerate(after, 1) if word.key == ","), 0)
+    dated = before.key[:1].isdigit() or before.key in rules().time.words
+    return int(dated and bool(after) and len(after[0].key) == 4 and after[0].key.isdigit())
+
+
+def _opening(words: list[Word]) -> tuple[list[Word], list[Word]]:
+    """Split a clause into the time phrase that opens it and the rest, less any filler."""
+    grammar, time = rules().grammar, rules().time
+    if words[0].key == "i" and len(words) > 1 and words[1].key not in ("should", "forgot"):
+        return [], words
+    keys = [word.key for word in words[:12]]
+    start = 0
+    while length := grammar.openers.at(keys, start):
+        start += length
+    end = last = start
+    for key in keys[start:]:
+        if key not in time.words and key not in time.links and not key[:1].isdigit():
+            break
+        end += 1
+        if key in time.words or (key[:1].isdigit() and end > start + 1):
+            last = end
+    if last == start or keys[last : last + 1] == ["'s"]:
+        return [], words[start:]
+    first = words[start]
+    if first.key not in (*MONTHS, *WEEKDAYS):
+        first = Word(first.key, first.key, first.written.lower())
+    return [first, *words[start + 1 : last]], words[last:]
+
+
+def _unpunctuated(word: Word) -> Word:
+    return word._replace(written=word.written.rstrip(".,;:!?…"))
+
+
+@lru_cache(maxsize=1 << 15)
+def _read(chunk: str) -> tuple[Word, ...]:
+    bare = chunk.strip(_EDGES).replace("’", "'")
+    key, second = bare.lower(), ()
+    if key not in _FORMS:
+        for ending, meaning in (*_ENDINGS.items(), ("'s", "'s")):
+            if key.endswith(ending):
+                key, bare, second = key[: -len(ending)], bare[: -len(ending)], (Word(meaning),)
+                break
+    first, *rest = _FORMS.get(key, (key,))
+    words = (Word(first, bare, chunk), *map(Word, rest), *second) if first else ()
+    mark = chunk.rstrip("\"'”’)")[-1:]
+    return (*words, Word("," if mark == "," else ";")) if mark and mark in ",;:…" else words

@@ -1,0 +1,77 @@
+"""Habits, dated events and dated plans: statements whose verb no table needs to know."""
+
+from athena_core.distill.reader.claims import Source, Statement, key_of
+from athena_core.distill.reader.clauses import is_past, wording
+from athena_core.distill.reader.rules import Predicate, Sense, rules
+from athena_core.knowledge.note import Note
+from athena_core.knowledge.notes import HABIT
+
+_HABIT = Sense(Predicate(HABIT, HABIT, rank=14))
+
+
+def doings(source: Source, said: Statement) -> list[Note]:
+    """Return the habit, event or plan that a statement tells of."""
+    table, subject, keys = rules(), said.subject, said.clause.keys
+    rest = [key for key in keys[said.verb :] if key not in table.grammar.adverbs]
+    timed = not table.time.words.isdisjoint(keys) or not table.time.habitual.isdisjoint(keys)
+    if len(rest) < 2 or not (timed or keys[-1].isdigit()):
+        return []
+    if not table.grammar.pointers.isdisjoint(_untimed(rest)) or subject.kind is None:
+        return []
+    if _is_habit(keys, rest):
+        value = wording(said.clause.words[said.verb :])
+        text = wording(said.clause.words)
+        return [source.claim(subject, _HABIT, value, text)] if subject.animate else []
+    if not table.grammar.negators.isdisjoint(rest):
+        return []
+    verb = rest[rest[0] in ("have", "'s") and is_past(rest[1])]
+    happened = is_past(verb) or (verb == "was" and rest[1] in ("in", "at", "born"))
+    if happened and subject.animate and "to" not in rest[2:3]:
+        return _dated(source, said, "did")
+    planned = rest[0] == "will" or (rest[0] == "be" and rest[1] in table.time.underway)
+    booked = rest[0] in ("have", "be") and not table.time.appointments.isdisjoint(keys)
+    return _dated(source, said, "plans") if booked or (planned and subject.animate) else []
+
+
+def _is_habit(keys: list[str], rest: list[str]) -> bool:
+    table = rules()
+    verb = rest[rest[0] == "not"]
+    if is_past(verb) or verb in table.grammar.modals or verb in table.grammar.stative:
+        return False
+    if verb == "have" and (rest[1] == "be" or is_past(rest[1])):
+        return False
+    repeated = any(
+        key in table.time.repeats and not table.time.words.isdisjoint(keys[n + 1 : n + 3])
+        for n, key in enumerate(keys)
+    )
+    return repeated or not table.time.habitual.isdisjoint(keys)
+
+
+def _dated(source: Source, said: Statement, name: str) -> list[Note]:
+    words, today = said.clause.words, source.message.at.date()
+    text, period = source.dated(wording(words), ahead=name == "plans")
+    if period is None or (period.start > today if name == "did" else period.end < today):
+        return []
+    start = said.verb if said.subject.animate else 0
+    value = " ".join(word.bare or word.key for word in words[start:]).replace(period.phrase, "")
+    kept = value.split()
+    while kept and kept[-1].lower() in rules().time.links:
+        kept.pop()
+    if not kept:
+        return []
+    value = " ".join(kept)
+    predicate = Predicate(name, f"{name} {period.start}", passing=True)
+    since = source.start_of(period) if name == "did" else None
+    return [
+        source.claim(said.subject, Sense(predicate), value, text, key=key_of(value), since=since)
+    ]
+
+
+def _untimed(keys: list[str]) -> list[str]:
+    """Return the words less "this" of "this morning"."""
+    time = rules().time.words | {"past", "coming"}
+    return [
+        key
+        for key, after in zip(keys, [*keys[1:], ""], strict=True)
+        if after not in time or key not in ("this", "these")
+    ]

@@ -1,0 +1,175 @@
+"""Matches a statement against the table of predicates."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import takewhile
+from typing import NamedTuple
+
+from athena_core.distill.reader.claims import Source, Statement, key_of
+from athena_core.distill.reader.clauses import Clause, Word, is_past, wording
+from athena_core.distill.reader.rules import Predicate, Sense, rules
+from athena_core.distill.reader.subjects import find_verb, name_of
+from athena_core.distill.reader.values import read_value
+from athena_core.distill.reader.verbs import Reading, readings
+from athena_core.knowledge.note import Note
+
+LONGEST_ITEM = 3  # words
+
+
+class Match(NamedTuple):
+    """A statement, what its verb phrase means, and where its value is."""
+
+    said: Statement
+    sense: Sense
+    reading: Reading
+    start: int
+    end: int
+
+
+def facts(source: Source, said: Statement, later: Sequence[Clause]) -> list[Note]:
+    """Return what a statement claims. `later` clauses may go on with a list of its values."""
+    if not (match := _match(said)):
+        return []
+    return [note for each in _one_by_one(match, later) for note in _notes(source, each)]
+
+
+def _match(said: Statement) -> Match | None:
+    for reading in readings(said.clause.keys, said.verb):
+        predicate = reading.sense.predicate
+        span = read_value(predicate, said.clause, reading.end) if _suits(predicate, said) else None
+        if span and (sense := _sense(reading, said.clause.keys)):
+            return Match(said, sense, reading, *span)
+    return None
+
+
+def _suits(predicate: Predicate, said: Statement) -> bool:
+    subject, verb = said.subject, said.clause.keys[said.verb]
+    if subject.kind is None:
+        # "Dogs love walks" names nobody: a name takes a singular verb.
+        written = said.clause.words[said.verb].bare.lower()
+        plural = verb in rules().verbs.following and not written.endswith("s") and verb != "'s"
+        return not (plural and written and not is_past(verb) and verb not in ("can", "will"))
+    if predicate.subject == "any":
+        return True
+    return subject.animate == (predicate.subject == "person")
+
+
+def _sense(reading: Reading, keys: list[str]) -> Sense | None:
+    """Return the sense as negated or qualified. "I don't hate it" says too little."""
+    sense = reading.sense
+    if reading.negated or reading.former:
+        unsure = not sense.positive or sense.change or sense.predicate.value == "rest"
+        return None if unsure else Sense(sense.predicate, False)
+    if "also" in keys or keys[-1] == "too" or keys[-2:] == ["as", "well"]:
+        holds = "many" if sense.predicate.holds == "many" else "some"
+        return Sense(replace(sense.predicate, holds=holds), sense.positive)  # type: ignore[arg-type]
+    return replace(sense, change=True) if not rules().time.changed.isdisjoint(keys) else sense
+
+
+def _one_by_one(match: Match, later: Sequence[Clause]) -> Iterator[Match]:
+    """Yield a match for each value of "I like tea, jazz and rowing"."""
+    said, predicate, clause = match.said, match.sense.predicate, match.said.clause
+    items = _items(later) if match.end + (predicate.value == "modifier") == len(clause.keys) else []
+    if items and _is_one_value(match, items):
+        whole = clause.of(clause.words + [w for item in items for w in (_joint(item), *item.words)])
+        end = match.end if predicate.holds == "one" else len(whole.words)
+        yield match._replace(said=replace(said, clause=whole), end=end)
+        return
+    yield match
+    for item in items:
+        # Not "I love hiking and explore new trails".
+        parallel = item.keys[0].endswith("ing") or not clause.keys[match.start].endswith("ing")
+        words = clause.words[: match.reading.end] + item.words
+        if (parallel or len(item.keys) == 1) and (
+            other := _match(replace(said, clause=clause.of(words)))
+        ):
+            yield other
+
+
+def _is_one_value(match: Match, items: list[Clause]) -> bool:
+    predicate = match.sense.predicate
+    # "Salt and vinegar crisps" are one thing.
+    compound = len(items) == 1 and match.end - match.start == 1 < len(_bare(items[0].words))
+    single = predicate.holds == "one" and not predicate.among
+    return single or predicate.value == "rest" or (compound and predicate.name == "likes")
+
+
+def _items(later: Sequence[Clause]) -> list[Clause]:
+    items = list(takewhile(_is_item, later))
+    while items and items[-1].joint == ",":  # "I love hiking, Mel" is no list.
+        items.pop()
+    return items
+
+
+def _is_item(clause: Clause) -> bool:
+    table, first = rules(), clause.keys[0]
+    if clause.mood != "stated" or clause.joint not in (",", "and", "or"):
+        return False
+    verbal = first in table.starts_verb or first in table.starts_no_phrase or is_past(first)
+    verbal = verbal or (
+        first in table.verbs.following["be"].following and first not in ("a", "the")
+    )
+    return len(_bare(clause.words)) <= LONGEST_ITEM and not verbal and not find_verb(clause)
+
+
+def _joint(item: Clause) -> Word:
+    return Word(item.joint, "", item.joint.strip(","))
+
+
+def _bare(words: list[Word]) -> list[Word]:
+    """Return the words less those at the end that only stress them or say "now"."""
+    end = len(words)
+    while end > 1 and words[end - 1].key in rules().grammar.trailers:
+        end -= 1
+    return words[:end]
+
+
+def _notes(source: Source, match: Match) -> Iterator[Note]:
+    said, sense, reading, start, end = match
+    subject, words, predicate = said.subject, said.clause.words, sense.predicate
+    if sense.positive and (employer := _employer(source, said, sense, end)):
+        yield employer
+        words = words[:end]
+    text, value, key, period = wording(words), name_of(words[start:end]), "", None
+    if predicate.value == "phrase" and not predicate.among:
+        # To love hiking in the hills and to hate hiking in the rain is no change of mind.
+        qualified = predicate.opposite or predicate.name == "prefers"
+        key = key_of(name_of(_bare(words[start:]))) if qualified else ""
+    else:
+        text, period = source.dated(text, ahead=predicate.value == "date")
+    if predicate.value == "rest":
+        value, _ = source.dated(wording(words[start:]))
+        if not {"not", "against"}.isdisjoint(said.clause.keys[said.verb : start]):
+            value = f"against: {value}"
+    elif predicate.value == "date" and period:
+        value = period.label
+    elif predicate.name == "prefers" and (rival := _rival(words, end)):
+        key = key_of(value)
+        yield source.claim(subject, Sense(predicate, positive=False), rival, text)
+    since = source.long_ago(period) if sense.change else None
+    yield source.claim(subject, sense, value, text, key=key, denial=reading.former, since=since)
+    if reading.left and predicate.holds == "many":
+        left = name_of(words[slice(*reading.left)])
+        yield source.claim(subject, Sense(predicate, positive=False), left, text, denial=True)
+    if predicate.name == "goes by" and subject.named and sense.positive:
+        yield source.alias(subject.name, value)
+
+
+def _rival(words: list[Word], end: int) -> str:
+    """Return "coffee" of "I prefer tea to coffee"."""
+    rest = _bare(words[end:])
+    return name_of(rest[1:]) if 1 < len(rest) <= 4 and rest[0].key in ("to", "over") else ""
+
+
+def _employer(source: Source, said: Statement, sense: Sense, end: int) -> Note | None:
+    """Return the second fact of "I'm a nurse at Fennel"."""
+    clause, works_at = said.clause, rules().predicates["works at"]
+    if sense.predicate.slot != "works as" or clause.keys[end : end + 1] not in (["at"], ["for"]):
+        return None
+    if not (span := read_value(works_at, clause, end + 1)):
+        return None
+    name = name_of(clause.words[slice(*span)])
+    text = f"I work at {name}" if said.subject.own else f"{said.subject.name} works at {name}"
+    # A student at Leiden may well work somewhere else.
+    holds = "some" if "student" in clause.keys else "one"
+    return source.claim(said.subject, Sense(replace(works_at, holds=holds)), name, text)  # type: ignore[arg-type]

@@ -1,0 +1,145 @@
+"""The reader's rules, loaded from the tables beside this file on first use."""
+
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+from typing import Any, Literal
+
+from athena_core.records import EntityKind
+from athena_core.text.terms import terms
+
+
+@dataclass(frozen=True)
+class Predicate:
+    """One entry of predicates.toml, which explains the fields."""
+
+    name: str
+    slot: str
+    phrases: Sequence[str] = ()
+    changes: Sequence[str] = ()
+    against: Sequence[str] = ()
+    opposite: str = ""
+    holds: Literal["one", "some", "many"] = "many"
+    value: str = "phrase"
+    capitals: bool = False
+    among: str = ""
+    broad: str = ""
+    kind: EntityKind | None = None
+    subject: Literal["person", "project", "thing", "any"] = "person"
+    rank: int = 0
+    passing: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Sense:
+    """What a verb phrase may mean."""
+
+    predicate: Predicate
+    positive: bool = True
+    change: bool = False
+
+
+@dataclass(slots=True)
+class Branch:
+    """A tree of verb phrases, one word to a level."""
+
+    following: dict[str, "Branch"] = field(default_factory=dict)
+    senses: list[Sense] = field(default_factory=list)
+
+
+class Words(frozenset[str]):
+    """A word list, some of whose entries have several words."""
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        self._longest: dict[str, int] = {}
+        for entry in sorted(self, key=lambda entry: entry.count(" ")):
+            self._longest[entry.partition(" ")[0]] = entry.count(" ") + 1
+
+    def at(self, keys: Sequence[str], start: int) -> int:
+        """Return the length of the longest entry that begins at `start`, or 0."""
+        longest = self._longest.get(keys[start], 0) if start < len(keys) else 0
+        for length in range(min(longest, len(keys) - start), 0, -1):
+            if " ".join(keys[start : start + length]) in self:
+                return length
+        return 0
+
+
+class Section(dict[str, Words]):
+    """One table of words.toml, whose lists can be read as attributes."""
+
+    def __init__(self, table: Mapping[str, str]) -> None:
+        for name, text in table.items():
+            self[name] = Words([entry.replace("_", " ") for entry in text.split()])
+        vars(self).update(self)
+
+    def __getattr__(self, name: str) -> Words:
+        raise AttributeError(name)
+
+
+class Rules:
+    """Both tables, ready for look-ups."""
+
+    def __init__(self) -> None:
+        words, entries = _table("words.toml"), _table("predicates.toml")
+        self.grammar, self.time = Section(words["grammar"]), Section(words["time"])
+        self.roles, self.values = Section(words["roles"]), Section(words["values"])
+        self.tasks = Section(words["tasks"])
+        self.chatter = frozenset(terms(words["chatter"]["words"]))
+        self.actions: dict[str, list[str]] = {}
+        for action, verbs in words["same"].items():
+            for term in terms(verbs):
+                self.actions.setdefault(term, []).append(action)
+        self.paraphrases: dict[str, str] = words["paraphrases"]
+        self.paraphrased = Words(self.paraphrases)
+        self.attributes: dict[str, int] = entries.pop("attributes")
+        self.predicates = {title: _predicate(title, entry) for title, entry in entries.items()}
+        self.verbs = Branch()
+        for predicate in self.predicates.values():
+            self._plant(predicate.phrases, Sense(predicate))
+            self._plant(predicate.changes, Sense(predicate, change=True))
+            self._plant(predicate.against, Sense(predicate, positive=False))
+
+        grammar, roles, tasks = self.grammar, self.roles, self.tasks
+        self.any_role = roles.one | roles.definite | roles.many | roles.pets
+        self.ends_phrase = grammar.stops | grammar.breaks | self.time.words
+        self.starts_no_phrase = self.ends_phrase | grammar.not_nouns | grammar.pointers
+        self.no_name = self.starts_no_phrase | grammar.not_names | grammar.determiners
+        self.starts_verb = frozenset(
+            {*self.verbs.following, *grammar.adverbs, *grammar.modals, "not", "never", "no", "used"}
+        )
+        self.describes = self.values.diets | self.values.conditions | grammar.determiners
+        self.undoes = grammar.negators | grammar.modals | {"almost", "nearly", "half"}
+        self.no_matter = self.time.words | self.time.links | grammar.adverbs | tasks.closers
+        self.no_matter |= tasks.fillers | grammar.pointers
+        self.task_cues = tasks.open_states | tasks.cues
+
+    def _plant(self, phrases: Iterable[str], sense: Sense) -> None:
+        for first, *rest in map(str.split, phrases):
+            for verb in (first, _third_person(first)):
+                branch = self.verbs
+                for word in (verb, *rest):
+                    branch = branch.following.setdefault(word, Branch())
+                branch.senses.append(sense)
+
+
+@cache
+def rules() -> Rules:
+    """Return the rules."""
+    return Rules()
+
+
+def _table(name: str) -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath(name).read_text(encoding="utf-8"))
+
+
+def _predicate(title: str, entry: dict[str, Any]) -> Predicate:
+    name = entry.get("name", title)
+    return Predicate(**{"name": name, "slot": name, **entry})
+
+
+def _third_person(verb: str) -> str:
+    if verb.endswith("y") and verb[-2] not in "aeiou":
+        return f"{verb[:-1]}ies"
+    return f"{verb}es" if verb.endswith(("o", "ch", "sh")) else f"{verb}s"

@@ -1,0 +1,151 @@
+"""Whom or what a clause is about."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from athena_core.distill.reader.clauses import Clause, Word, is_past
+from athena_core.distill.reader.rules import rules
+from athena_core.knowledge.graph import spelled
+from athena_core.knowledge.notes import USER
+from athena_core.records import EntityKind
+
+LONGEST = 7  # words
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """`kind` is None for a bare name, which may be anyone's or anything's."""
+
+    name: str
+    kind: EntityKind | None
+    own: bool = False
+    """It is the speaker."""
+    named: bool = False
+    animate: bool = False
+    vague: bool = False
+    """The same words may mean someone else next time: "my friend"."""
+    role: str = ""
+    """What it is to its owner: "sister", "dog"."""
+    attribute: str = ""
+    """The clause is about this attribute of it: "birthday", "favourite film"."""
+
+
+def speaker(name: str | None) -> Subject:
+    """Return what "I" means in a message with this name."""
+    return Subject(spelled(name or "") or USER, "person", own=True, animate=True)
+
+
+def find_verb(clause: Clause) -> int:
+    """Return where the verb phrase starts, or 0 if none follows a subject."""
+    keys, starts = clause.keys, rules().starts_verb
+    if keys[0] in ("i", "we", "he", "she"):
+        return int(len(keys) > 1)
+    if keys[0] in rules().no_name and keys[0] not in ("my", "our", "the"):
+        return 0
+    possessive = 0
+    for n in range(2 if keys[0] in ("my", "our", "the") else 1, min(len(keys), LONGEST + 1)):
+        if keys[n] == "'s":
+            following = keys[n + 1 : n + 2]
+            if following and following[0] in rules().verbs.following["be"].following:
+                return n
+            possessive = possessive or n
+        elif (keys[n] in starts or is_past(keys[n])) and not clause.words[n].bare.istitle():
+            if not possessive or n > possessive + 1:
+                return n
+            if keys[n] in rules().grammar.adverbs or is_past(keys[n]) or keys[n] == "not":
+                break
+    return possessive
+
+
+def read_subject(words: Sequence[Word], me: Subject, casual: bool) -> Subject | None:
+    """Return the subject that these words name, if they surely name one."""
+    keys = [word.key for word in words]
+    if keys in (["i"], ["we"]):
+        return me
+    if "'s" in keys:
+        mark = len(keys) - 1 - keys[::-1].index("'s")
+        owner = read_subject(words[:mark], me, casual) if mark else None
+        return _owned(owner, words[mark + 1 :], casual) if owner and not owner.attribute else None
+    if keys[0] in ("my", "our"):
+        return _owned(me, words[1:], casual)
+    return _named(words[keys[0] == "the" :], casual, definite=keys[0] == "the")
+
+
+def introductions(clause: Clause, me: Subject) -> Iterator[Subject]:
+    """Yield everyone whom the clause names as the speaker's: "... with my sister Ada"."""
+    if rules().any_role.isdisjoint(clause.keys):
+        return
+    for start, key in enumerate(clause.keys):
+        if key in ("my", "our"):
+            rest = clause.words[start + 1 : start + 7]
+            role = next((n for n, word in enumerate(rest[:3]) if word.key in rules().any_role), -1)
+            name = leading_name(rest[role + 1 :]) if role >= 0 else ()
+            if name and (subject := _owned(me, rest[: role + 1 + len(name)], casual=False)):
+                yield from [subject] if subject.named else []
+
+
+def leading_name(words: Sequence[Word]) -> Sequence[Word]:
+    """Return the capitalised words, and numbers after them, with which the words begin."""
+    no_name, end = rules().starts_no_phrase, 0
+    for n, word in enumerate(words[:6]):
+        capital = word.bare != word.bare.lower() and (word.key not in no_name or word.key == "us")
+        if capital or (end and word.key.lstrip("#")[:1].isdigit() and end == n):
+            end = n + 1
+        elif not (end == n > 0 and word.key in ("of", "de", "la", "van", "von", "upon", "am")):
+            break
+    return words[:end]
+
+
+def name_of(words: Sequence[Word]) -> str:
+    """Return the words as an entity's name."""
+    return spelled(" ".join(word.bare or word.key for word in words).replace(" 's", "'s"))
+
+
+def belonging(owner: Subject, noun: str) -> str:
+    """Return "my sister" for the user's, and "Ada's sister" for anyone else's."""
+    return f"my {noun}" if owner.name == USER else f"{owner.name}'s {noun}"
+
+
+def _owned(owner: Subject, words: Sequence[Word], casual: bool) -> Subject | None:
+    table, keys = rules(), [word.key for word in words]
+    noun = " ".join(keys)
+    if not keys or len(keys) > 5:
+        return None
+    if noun in table.attributes or (keys[0] == "favourite" and len(keys) > 1):
+        return replace(owner, attribute=noun)
+    if not table.ends_phrase.isdisjoint(keys) or keys[-1] in table.starts_no_phrase:
+        return None
+    at = max((n for n, key in enumerate(keys) if key in table.any_role), default=-1)
+    name = words[at + 1 :]
+    if at < 0 or (name and not is_name(name, casual)):
+        return Subject(belonging(owner, name_of(words)), "thing", vague=owner.vague)
+    role = " ".join(key for key in keys[: at + 1] if key not in table.roles.plain) or keys[at]
+    kind: EntityKind = "thing" if keys[at] in table.roles.pets else "person"
+    if name:
+        return Subject(name_of(name), kind, named=True, animate=True, role=role * owner.own)
+    vague = owner.vague or keys[at] in table.roles.many
+    return Subject(belonging(owner, noun), kind, animate=True, vague=vague, role=role * owner.own)
+
+
+def _named(words: Sequence[Word], casual: bool, definite: bool) -> Subject | None:
+    table, keys = rules(), [word.key for word in words]
+    if not keys or keys[0] in table.no_name or keys[0] in table.grammar.openers:
+        return None
+    if len(keys) > 1 and keys[0] in table.roles.projects and is_name(words[1:], casual):
+        return Subject(name_of(words[1:]), "project", named=True)
+    if len(keys) > 1 and keys[-1] in table.roles.projects and is_name(words[:-1], casual):
+        return Subject(name_of(words[:-1]), "project", named=True)
+    if len(keys) <= 3 and any(map(str.isdigit, keys[-1])) and table.no_name.isdisjoint(keys):
+        return None if keys[0][0].isdigit() else Subject(name_of(words), "thing", named=True)
+    if keys[0] in table.grammar.titles and len(keys) in (2, 3):
+        return Subject(name_of(words), "person", named=True, animate=True)
+    if not definite and is_name(words, casual):
+        return Subject(name_of(words), None, named=True)
+    return None
+
+
+def is_name(words: Sequence[Word], casual: bool) -> bool:
+    """Tell whether the words are a name and nothing more."""
+    if casual and len(words) == 1:
+        return words[0].key not in rules().no_name and words[0].key.isalpha()
+    return len(leading_name(words)) == len(words)

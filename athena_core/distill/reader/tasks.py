@@ -1,0 +1,119 @@
+"""Reads what is left open, and what was done that may have been open."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from athena_core.distill.reader.claims import Source
+from athena_core.distill.reader.clauses import Clause, is_past, wording
+from athena_core.distill.reader.rules import rules
+from athena_core.knowledge.notes import Opening, Resolution, Task
+from athena_core.text.terms import terms
+
+LONGEST_MATTER = 8  # terms
+WAIT = "wait"
+
+
+def tasks(source: Source, sentence: Sequence[Clause]) -> list[Task]:
+    """Return the openings and resolutions of one sentence."""
+    found: list[Task] = []
+    for position, clause in enumerate(sentence):
+        if clause.keys in (["todo"], ["to-do"], ["action", "item"]):
+            found += [task for item in sentence[position + 1 :] for task in _open(source, item, 0)]
+            break
+        if not rules().task_cues.isdisjoint(clause.keys) and (opened := _opened(source, clause)):
+            found += opened
+        elif clause.mood == "stated":
+            found += _resolved(source, clause)
+    return found
+
+
+def opening(source: Source, text: str, verb: str, about: Sequence[str]) -> list[Task]:
+    """Return the opening of a task, if it is about anything."""
+    if not (matter := matter_of(about)):
+        return []
+    message, action = source.message, actions_of(verb)[0]
+    text = source.sentence(source.dated(text, ahead=True)[0])
+    at, turn = message.at.timestamp(), source.turn
+    return [Opening(source=message.id, at=at, turn=turn, action=action, matter=matter, text=text)]
+
+
+def resolution(source: Source, action: str, matter: str) -> Resolution:
+    """Return a note that something was done."""
+    at, turn = source.message.at.timestamp(), source.turn
+    return Resolution(source=source.message.id, at=at, turn=turn, action=action, matter=matter)
+
+
+def matter_of(keys: Sequence[str]) -> str:
+    """Return the terms that say what a task is about, less when it is due."""
+    table = rules()
+    about = takewhile(lambda key: key not in table.tasks.deadlines, keys)
+    found = terms(" ".join([key for key in about if key not in table.no_matter]))
+    return " ".join(sorted(set(found[:LONGEST_MATTER])))
+
+
+def actions_of(verb: str) -> list[str]:
+    """Return the jobs that a verb may do: "phoned" is a call."""
+    term = "".join(terms(verb)) or verb
+    return rules().actions.get(term) or [term]
+
+
+def _opened(source: Source, clause: Clause) -> list[Task]:
+    table, keys = rules(), clause.keys
+    for start, key in enumerate(keys):
+        if key in ("remind", "not", "next") and (length := table.tasks.reminders.at(keys, start)):
+            return _open(source, clause, start + length, "I need to ")
+    if clause.mood == "unreal":
+        return []
+    start = int(keys[0] in ("i", "we"))
+    if not start and clause.joint not in ("", ";", "but"):
+        return _open_state(source, clause)
+    plain = [n for n in range(start, len(keys)) if keys[n] not in table.grammar.adverbs]
+    said = [keys[n] for n in plain]
+    if length := table.tasks.intents.at(said, 0):
+        return _open(source, clause, plain[length]) if length < len(plain) else []
+    if length := table.tasks.waits.at(said, 0):
+        return opening(source, wording(clause.words), WAIT, said[length:])
+    undone = said[:2] == ["have", "not"] and len(said) > 2 and is_past(said[2])
+    if undone and ("yet" in keys or "still" in keys or said[2] in ("decided", "chosen")):
+        return _open(source, clause, plain[2])
+    return _open_state(source, clause)
+
+
+def _open(source: Source, clause: Clause, verb: int, preface: str = "") -> list[Task]:
+    keys = clause.keys
+    if verb >= len(keys) or keys[verb] in rules().tasks.idle_verbs or "you" in keys[verb:]:
+        return []
+    text = preface + wording(clause.words[verb:]) if preface else wording(clause.words)
+    return opening(source, text, keys[verb], keys[verb + 1 :])
+
+
+def _open_state(source: Source, clause: Clause) -> list[Task]:
+    """Read "the brake noise is unresolved" and "the tap is still leaking"."""
+    table, keys = rules().tasks, clause.keys
+    for at, key in enumerate(keys[1:], 1):
+        after_be = not {"be", "'s", "remains"}.isdisjoint(keys[max(at - 2, 0) : at])
+        is_open = (key in table.open_states and after_be and "not" not in keys) or (
+            keys[at - 1] == "still" and key in table.still_open
+        )
+        if is_open and keys[0] not in ("i", "we", "you"):
+            return opening(source, wording(clause.words), WAIT, keys[:at])
+    return []
+
+
+def _resolved(source: Source, clause: Clause) -> list[Task]:
+    table, keys = rules(), clause.keys
+    if length := table.tasks.dismissals.at(keys, keys[0] in ("i", "we")):
+        matter = matter_of(keys[length + (keys[0] in ("i", "we")) :])
+        return [resolution(source, "", matter)] if matter else []
+    verbs = [key for key in keys if key in table.grammar.past or key.endswith("ed")]
+    if not verbs or not table.undoes.isdisjoint(keys):
+        return []
+    if not table.tasks.closers.isdisjoint(verbs):
+        return [resolution(source, "", matter_of(keys))]
+    verb = verbs[-1] if verbs[0] in ("got", "had") else verbs[0]
+    actions, at = actions_of(verb), keys.index(verb)
+    reported = keys[0] in ("i", "we") or at <= 1 or keys[at - 1] == "be" or WAIT in actions
+    if not reported or not is_past(verb):
+        return []
+    matter = matter_of(keys[:at] + keys[at + 1 :])
+    return [resolution(source, action, matter) for action in actions if matter]
