@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from functools import partial
+from os import PathLike
 from typing import Any, Self
 
 from athena_core import intake
@@ -15,7 +16,7 @@ from athena_core.models.embedder import Embedder
 
 LLM = object  # TEMP
 from athena_core.models.onnx import OnnxEmbedder
-from athena_core.records import Consolidation, Records, Stats, User
+from athena_core.records import Consolidation, Loaded, Progress, Records, Stats, User
 from athena_core.settings import Settings
 from athena_core.storage import owners, totals
 from athena_core.storage.database import Store, connect
@@ -97,6 +98,18 @@ class Athena:
         """Return sizes, pending work, and the LLM's usage and failures."""
         return totals.stats(self._engine.database, self._engine.minds.nbytes)
 
+    def export(self, path: str | PathLike[str]) -> int:
+        """Write every user's memory as JSON Lines, and return the number of messages."""
+        from athena_core import transfer
+
+        return transfer.export(self._engine, path)
+
+    def load(self, path: str | PathLike[str], *, progress: Progress | None = None) -> Loaded:
+        """Take in an export of Athena, each user under the name that they had."""
+        from athena_core import transfer
+
+        return transfer.load(self._engine, path, progress=progress)
+
     def close(self) -> None:
         """Release the store at once. Remote work that is left resumes at the next opening."""
         self._engine.close()
@@ -105,6 +118,8 @@ class Athena:
     aconsolidate = twin(consolidate)
     ausers = twin(users)
     astats = twin(stats)
+    aexport = twin(export)
+    aload = twin(load)
     aclose = twin(close)
 
     def __enter__(self) -> Self:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import partial
+from os import PathLike
 from typing import Any
 
 from athena_core import intake
@@ -20,8 +21,10 @@ from athena_core.records import (
     Graph,
     Hit,
     Instruction,
+    Loaded,
     Message,
     Pattern,
+    Progress,
     Records,
 )
 from athena_core.settings import positive
@@ -210,6 +213,21 @@ class Memory(Displayed):
             self._engine.purge(visit.owner)
         return forgotten
 
+    def export(self, path: str | PathLike[str]) -> int:
+        """Write the user's whole memory as JSON Lines, and return the number of messages."""
+        from athena_core import transfer
+
+        return transfer.export(self._engine, path, self._who)
+
+    def load(self, path: str | PathLike[str], *, progress: Progress | None = None) -> Loaded:
+        """Take in an export of Athena, ChatGPT or Claude, or OpenAI-style or ShareGPT chats.
+
+        What is already stored is left alone, so an interrupted load is resumed by repeating it.
+        """
+        from athena_core import transfer
+
+        return transfer.load(self._engine, path, self._who, agent=self.agent, progress=progress)
+
     def _read(self, messages: Messages) -> list[Message]:
         return intake.read_messages(
             messages, conversation=self.conversation, agent=self.agent, now=self._engine.now()
@@ -232,3 +250,5 @@ class Memory(Displayed):
     ainstruct = twin(instruct)
     aremember = twin(remember)
     aforget = twin(forget)
+    aexport = twin(export)
+    aload = twin(load)

@@ -1,6 +1,6 @@
 """What Athena returns: typed, frozen records."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,6 +13,8 @@ R = TypeVar("R")
 ItemKind = Literal["instruction", "fact", "summary", "open_item", "message"]
 ChainState = Literal["open", "warm", "faded"]
 EntityKind = Literal["person", "project", "tool", "place", "organisation", "thing"]
+Progress = Callable[[int, int], object]
+"""Is told how many of a file's bytes are done, and how many it has."""
 
 
 class Displayed:
@@ -200,6 +202,22 @@ class Forgotten:
     chains: tuple[str, ...] = ()
     facts: tuple[str, ...] = ()
     instructions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    """What a `load` took from a file, and what it did not."""
+
+    format: str
+    conversations: int
+    added: int
+    """Messages that were new."""
+    known: int
+    """Messages that were already stored."""
+    skipped: Mapping[str, int] = field(hash=False)
+    """How much was left out, by cause."""
+    instructions: tuple[str, ...]
+    """Standing requests in another product's export. None binds until `instruct` pins it."""
 
 
 @dataclass(frozen=True, slots=True)
