@@ -12,7 +12,7 @@ from itertools import pairwise
 from athena_core.distill.standing.matters import gist, mentioned
 from athena_core.distill.standing.phrasebook import find, has_cue, opens, plain, skip, without
 from athena_core.distill.standing.requests import is_about_style, is_standing, requests, sets_task
-from athena_core.knowledge.instructions import Directive
+from athena_core.knowledge.instructions import EVERY, Directive
 from athena_core.records import Instruction, Message
 from athena_core.distill.standing.pasted import Sentence, own_sentences
 
@@ -105,7 +105,7 @@ def _withdrawal(text: str) -> Directive | None:
     if find("<once>", rest):
         return None
     if opens("<dropping> <all_rules>$", rest):
-        return Directive(source="", at=0, unpins="*")
+        return Directive(source="", at=0, unpins=EVERY)
     if lead := opens("<releasing>, <not_needed>(?= .* <any_more>)", rest):
         negative = None if find("<that>", rest) else False
     elif lead := opens("(stop|quit|do not)(?= <that>)", rest):

@@ -14,6 +14,8 @@ from athena_core.records import Instruction
 View = tuple[str | None, str | None]
 """An agent and a conversation; None stands for any that has no directive of its own."""
 VIEWS_KEPT = 16
+UNNAMED = "?"
+EVERY = "*"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,11 +32,11 @@ class Directive(Note):
     negative: bool | None = None
     """Whether it forbids. A withdrawal ends only its own sort, or either if this is None."""
     rejects: str = ""
-    """The terms of what it is to be done instead of."""
+    """The terms of what it is to be done instead of, or `UNNAMED` after a bare "instead"."""
     compound: bool = False
     """It asks for several things, so that contradicting one of them does not end it."""
     unpins: str = ""
-    """The id of the instruction that it ends, or "*" for all."""
+    """The id of the instruction that it ends, or `EVERY`."""
 
 
 class Instructions:
@@ -122,6 +124,8 @@ class _Fold:
     def _pin(self, new: Directive) -> None:
         id_ = _id(new)
         rivals = self._mentioning(new.subject) | self._mentioning(new.rejects)
+        if new.rejects == UNNAMED:
+            rivals = rivals.union(*map(self._mentioning, new.subject.split()))
         for old in rivals - {id_}:
             if _replaces(new, self._latest[old]):
                 self._end(old)
@@ -137,7 +141,7 @@ class _Fold:
 
     def _withdrawn(self, new: Directive) -> list[str]:
         if new.unpins:
-            return list(self.held) if new.unpins == "*" else [*self.held.keys() & {new.unpins}]
+            return list(self.held) if new.unpins == EVERY else [*self.held.keys() & {new.unpins}]
         if not new.subject:
             return [
                 i for i in list(self.held)[-1:] if new.negative in (None, self._latest[i].negative)
@@ -182,5 +186,8 @@ def _replaces(new: Directive, old: Directive) -> bool:
     if new.subject == old.subject:
         # The same words in a narrower scope hide the wider instruction, and bans add up.
         return new.value == old.value or not new.negative
+    if new.rejects == UNNAMED:  # "Book window seats instead" swaps one term of "book aisle seats".
+        shared = _terms(new) & _terms(old)
+        return len(_terms(new)) == len(_terms(old)) == len(shared) + 1 > 2
     rejected = set(new.rejects.split())
     return bool(rejected) and not old.negative and rejected <= _terms(old) <= rejected | _terms(new)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from athena_core.distill.standing.phrasebook import book, find, pattern, without
 from athena_core.distill.standing.requests import requests
+from athena_core.knowledge.instructions import UNNAMED
 from athena_core.text.terms import terms
 
 # Stop words that still tell two instructions apart.
@@ -42,6 +43,8 @@ def gist(sentence: str) -> Gist:
     if find("<limit>", sentence) and value:  # "Never over 50 words" sets a value; it bans none.
         negative = False
     rejects = frozenset().union(*_subject_and_value(rejected))
+    if not rejects and find("instead", sentence):
+        rejects = frozenset([UNNAMED])
     return Gist(subject, value, negative, rejects, compound)
 
 
@@ -80,7 +83,9 @@ def _subject_and_value(text: str) -> tuple[frozenset[str], frozenset[str]]:
         return _terms(without(implied, without("<light>", rest))) | {*terms(matter)}, value
     if limit := find("<limit>", text):
         bound, _, amount = limit[0].partition(" ")
-        return _terms(text.replace(limit[0], bound)), frozenset([amount.replace(" ", "")])
+        return _terms(text.replace(limit[0], bound)), frozenset([amount.removeprefix("on ").replace(" ", "")])
+    if direction := find("<direction>", text):  # The same terms, but not the same way round.
+        return _terms(text) | {"to-" + direction[0].rpartition(" ")[2]}, frozenset()
     return _terms(text), frozenset()
 
 
