@@ -1,13 +1,11 @@
-"""What a person says themselves, as against what they paste, quote, recall or make up."""
+"""What a person says themselves, as against what they paste, quote or make up."""
 
 import re
 
 LONGEST = 3000  # A longer message is a paste with a few words before or after it.
 MARGIN = 600
 
-_WRAPPED = re.compile(
-    r"<memory>.*?(?:</memory>|\Z)|```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)", re.DOTALL
-)
+_WRAPPED = re.compile(r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)", re.DOTALL)
 _QUOTED = re.compile(r'^ {0,3}>.*|"[^"]*"|“[^“”]*”', re.MULTILINE)
 _TITLE_WORDS = 4  # A quotation this short may be a title or a name.
 
@@ -27,7 +25,7 @@ _HANDOVER = re.compile(
 
 def own_words(text: str) -> str:
     """Return the parts of a person's message that speak for them, a few thousand characters."""
-    if "<memory>" in text or "```" in text or '"""' in text:
+    if "```" in text or '"""' in text:
         text = _WRAPPED.sub("\n", text)
     if len(text) > LONGEST:
         head, tail = text[:MARGIN], text[-MARGIN:]

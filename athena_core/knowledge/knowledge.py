@@ -1,5 +1,6 @@
 """What one user's notes add up to."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from athena_core.knowledge.agenda import Agenda
@@ -9,6 +10,7 @@ from athena_core.knowledge.note import Note, Promotion
 from athena_core.knowledge.notes import Alias, Claim, Opening, Resolution
 from athena_core.knowledge.patterns import patterns
 from athena_core.knowledge.profile import Profile
+from athena_core.knowledge.timeline import Run
 from athena_core.records import Fact, OpenItem, Pattern
 
 NOTE_BYTES = 1500  # A note, its share of the indexes, and the fact folded from it.
@@ -63,10 +65,15 @@ class Knowledge:
         """Return what recurs, most frequent first."""
         return patterns(self._ledger)
 
+    def stated_in(self, message_id: str) -> list[Fact]:
+        """Return the current and past facts that cite a message."""
+        return [run.fact for run in self._runs(message_id) if run.listed]
+
     def superseded(self, message_id: str) -> list[tuple[Fact, Fact]]:
         """Return each fact of a message that is no longer true, with the one that is."""
-        runs = dict.fromkeys(map(self._ledger.run_of, self._by_source.get(message_id, ())))
-        return [(run.fact, new.fact) for run in runs if (new := run.replacement())]
+        return [
+            (run.fact, new.fact) for run in self._runs(message_id) if (new := run.replacement())
+        ]
 
     def open_items(self, chain: str) -> list[OpenItem]:
         """Return what a chain left open, and no later one resolved."""
@@ -75,6 +82,9 @@ class Knowledge:
     def unresolved(self, limit: int) -> list[OpenItem]:
         """Return open items, newest first."""
         return self._agenda.newest(limit)
+
+    def _runs(self, message_id: str) -> Iterable[Run]:
+        return dict.fromkeys(map(self._ledger.run_of, self._by_source.get(message_id, ())))
 
 
 def _held(fact: Fact, time: datetime | None) -> bool:

@@ -135,7 +135,7 @@ def key_of(value: str) -> str:
 
 
 def _plain_words(text: str) -> list[str]:
-    return text.lower().replace("’", "'").replace(",", " ").rstrip(".!").split()
+    return text.lower().replace("’", " ").replace("'", " ").replace(",", " ").rstrip(".!").split()
 
 
 def _kind(predicate: Predicate) -> EntityKind:

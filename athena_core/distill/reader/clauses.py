@@ -119,7 +119,7 @@ def _parts(words: list[Word]) -> Iterator[tuple[str, list[Word]]]:
         key = words[mark].key
         if key == "," and (length := _aside(words, mark)):
             kept = mark + length
-        if mark <= kept or not _breaks(key, words[mark + 1 : mark + 2]):
+        if mark <= kept or not _breaks(key, words[start:mark], words[mark + 1 : mark + 2]):
             continue
         if mark > start:
             yield joint, [word for word in words[start:mark] if word.key != ","]
@@ -128,8 +128,12 @@ def _parts(words: list[Word]) -> Iterator[tuple[str, list[Word]]]:
         yield joint, [word for word in words[start:] if word.key != ","]
 
 
-def _breaks(key: str, following: list[Word]) -> bool:
-    if key == "so" or key in rules().grammar.weak_breaks:
+def _breaks(key: str, before: list[Word], following: list[Word]) -> bool:
+    if key == "and" and following and following[0].key == "i" and 0 < len(before) <= 3:
+        first, last = before[0], before[-1]  # "Ada and I" and "my wife and I" are one subject.
+        named = len(before) == 1 and first.bare.istitle() and first.key not in rules().no_name
+        return not (named or (first.key == "my" and (last.key in rules().any_role)))
+    if key in rules().grammar.weak_breaks:
         return bool(following) and following[0].key in (
             "i",
             "we",

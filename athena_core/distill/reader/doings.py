@@ -36,9 +36,14 @@ def doings(source: Source, said: Statement) -> list[Note]:
 def _is_habit(keys: list[str], rest: list[str]) -> bool:
     table = rules()
     verb = rest[rest[0] == "not"]
-    if is_past(verb) or verb in table.grammar.modals or verb in table.grammar.stative:
+    if (
+        is_past(verb)
+        or verb.endswith("ed")
+        or verb in table.grammar.modals
+        or verb in table.grammar.stative
+    ):
         return False
-    if verb == "have" and (rest[1] == "be" or is_past(rest[1])):
+    if verb == "have" and (rest[1] in table.grammar.stative or rest[1].endswith(("ed", "en"))):
         return False
     repeated = any(
         key in table.time.repeats and not table.time.words.isdisjoint(keys[n + 1 : n + 3])
@@ -52,14 +57,12 @@ def _dated(source: Source, said: Statement, name: str) -> list[Note]:
     text, period = source.dated(wording(words), ahead=name == "plans")
     if period is None or (period.start > today if name == "did" else period.end < today):
         return []
-    start = said.verb if said.subject.animate else 0
-    value = " ".join(word.bare or word.key for word in words[start:]).replace(period.phrase, "")
-    kept = value.split()
-    while kept and kept[-1].lower() in rules().time.links:
-        kept.pop()
-    if not kept:
+    told = wording(words[said.verb if said.subject.animate else 0 :])
+    before, _, after = (part.split() for part in told.partition(period.phrase))
+    while before and before[-1] in ("on", "in", "for", "about", "the", "is"):
+        before.pop()
+    if not (value := " ".join(w for w in before + after if w not in rules().grammar.adverbs)):
         return []
-    value = " ".join(kept)
     predicate = Predicate(name, f"{name} {period.start}", passing=True)
     since = source.start_of(period) if name == "did" else None
     return [

@@ -14,6 +14,7 @@ from athena_core.distill.reader.subjects import (
     speaker,
 )
 from athena_core.knowledge.note import Note
+from athena_core.records import EntityKind
 
 _IS = ("be", "'s")
 _CALLED = ("called", "named")
@@ -68,13 +69,15 @@ def attribute(source: Source, said: Statement) -> list[Note]:
         fits = words[0].key not in table.starts_no_phrase and noun.split()[-1] not in table.no_name
     else:  # Not "my budget is tight".
         fits = not value.replace(" ", "").isalpha() or not value.islower()
+        fits = fits or value in table.values.tools
     if not fits:
         return []
     text = wording(clause.words)
     if noun in ("deadline", "launch date"):
         text, value = source.dated(text, ahead=True)[0], source.dated(value, ahead=True)[0]
     rank = 12 if favourite else table.attributes[noun]
-    predicate = Predicate(noun, noun, holds="one", rank=rank)
+    kind: EntityKind | None = "tool" if noun in ("database", "editor") else None
+    predicate = Predicate(noun, noun, holds="one", kind=kind, rank=rank)
     notes: list[Note] = [source.claim(subject, Sense(predicate), value, text, key=value.casefold())]
     return notes + (
         [source.alias(subject.name, value)] if noun == "nickname" and subject.named else []

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
 from typing import Any, Literal
@@ -96,7 +96,7 @@ class Rules:
         self.attributes: dict[str, int] = entries.pop("attributes")
         self.predicates = {title: _predicate(title, entry) for title, entry in entries.items()}
         self.verbs = Branch()
-        for predicate in self.predicates.values():
+        for predicate in (each for p in self.predicates.values() for each in _spread(p)):
             self._plant(predicate.phrases, Sense(predicate))
             self._plant(predicate.changes, Sense(predicate, change=True))
             self._plant(predicate.against, Sense(predicate, positive=False))
@@ -109,7 +109,7 @@ class Rules:
         self.starts_verb = frozenset(
             {*self.verbs.following, *grammar.adverbs, *grammar.modals, "not", "never", "no", "used"}
         )
-        self.describes = self.values.diets | self.values.conditions | grammar.determiners
+        self.describes = self.values.diets | self.values.restrictions | grammar.determiners
         self.undoes = grammar.negators | grammar.modals | {"almost", "nearly", "half"}
         self.no_matter = self.time.words | self.time.links | grammar.adverbs | tasks.closers
         self.no_matter |= tasks.fillers | grammar.pointers
@@ -137,6 +137,18 @@ def _table(name: str) -> dict[str, Any]:
 def _predicate(title: str, entry: dict[str, Any]) -> Predicate:
     name = entry.get("name", title)
     return Predicate(**{"name": name, "slot": name, **entry})
+
+
+def _spread(predicate: Predicate) -> list[Predicate]:
+    """Return a nameless entry as one predicate for each phrase, named after it."""
+    if predicate.name:
+        return [predicate]
+    spread = []
+    for phrase in predicate.phrases:
+        verb, *rest = phrase.split()
+        name = " ".join(rest if verb == "be" else [_third_person(verb), *rest])
+        spread.append(replace(predicate, name=name, slot=name, phrases=[phrase]))
+    return spread
 
 
 def _third_person(verb: str) -> str:

@@ -60,7 +60,7 @@ def find_verb(clause: Clause) -> int:
 def read_subject(words: Sequence[Word], me: Subject, casual: bool) -> Subject | None:
     """Return the subject that these words name, if they surely name one."""
     keys = [word.key for word in words]
-    if keys in (["i"], ["we"]):
+    if keys in (["i"], ["we"]) or keys[-2:] == ["and", "i"]:
         return me
     if "'s" in keys:
         mark = len(keys) - 1 - keys[::-1].index("'s")
@@ -78,7 +78,7 @@ def introductions(clause: Clause, me: Subject) -> Iterator[Subject]:
     for start, key in enumerate(clause.keys):
         if key in ("my", "our"):
             rest = clause.words[start + 1 : start + 7]
-            role = next((n for n, word in enumerate(rest[:3]) if word.key in rules().any_role), -1)
+            role = next((n for n, word in enumerate(rest[:3]) if _is_role(word)), -1)
             name = leading_name(rest[role + 1 :]) if role >= 0 else ()
             if name and (subject := _owned(me, rest[: role + 1 + len(name)], casual=False)):
                 yield from [subject] if subject.named else []
@@ -112,10 +112,10 @@ def _owned(owner: Subject, words: Sequence[Word], casual: bool) -> Subject | Non
     if not keys or len(keys) > 5:
         return None
     if noun in table.attributes or (keys[0] == "favourite" and len(keys) > 1):
-        return replace(owner, attribute=noun)
+        return replace(owner, attribute=noun.replace("color", "colour"))
     if not table.ends_phrase.isdisjoint(keys) or keys[-1] in table.starts_no_phrase:
         return None
-    at = max((n for n, key in enumerate(keys) if key in table.any_role), default=-1)
+    at = max((n for n, word in enumerate(words) if _is_role(word)), default=-1)
     name = words[at + 1 :]
     if at < 0 or (name and not is_name(name, casual)):
         return Subject(belonging(owner, name_of(words)), "thing", vague=owner.vague)
@@ -125,6 +125,10 @@ def _owned(owner: Subject, words: Sequence[Word], casual: bool) -> Subject | Non
         return Subject(name_of(name), kind, named=True, animate=True, role=role * owner.own)
     vague = owner.vague or keys[at] in table.roles.many
     return Subject(belonging(owner, noun), kind, animate=True, vague=vague, role=role * owner.own)
+
+
+def _is_role(word: Word) -> bool:
+    return word.key in rules().any_role and not word.bare.istitle()  # Not "my Snake Plant".
 
 
 def _named(words: Sequence[Word], casual: bool, definite: bool) -> Subject | None:

@@ -69,7 +69,7 @@ def _opened(source: Source, clause: Clause) -> list[Task]:
         return _open_state(source, clause)
     plain = [n for n in range(start, len(keys)) if keys[n] not in table.grammar.adverbs]
     said = [keys[n] for n in plain]
-    if length := table.tasks.intents.at(said, 0):
+    if (start or said[:1] == ["need"]) and (length := table.tasks.intents.at(said, 0)):
         return _open(source, clause, plain[length]) if length < len(plain) else []
     if length := table.tasks.waits.at(said, 0):
         return opening(source, wording(clause.words), WAIT, said[length:])

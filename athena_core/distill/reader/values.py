@@ -7,6 +7,7 @@ from athena_core.distill.reader.rules import Predicate, rules
 from athena_core.distill.reader.subjects import leading_name
 
 LONGEST_PHRASE = 6  # words
+_SENSES = ("taste", "smell", "texture", "outdoors", "sea", "beach", "mountains", "cold", "heat")
 Span = tuple[int, int]
 
 
@@ -45,8 +46,8 @@ def _phrase(predicate: Predicate, clause: Clause, start: int) -> Span | None:
         return None
     end = phrase_end(keys, first)
     # "I love the colours" is a reaction to something at hand, not a taste.
-    at_hand = keys[start] == "the" and predicate.name == "likes" and "of" not in keys[first:end]
-    if at_hand and not leading_name(clause.words[first:]):
+    at_hand = keys[start] == "the" and predicate.name == "likes" and keys[first] not in _SENSES
+    if at_hand and len(leading_name(clause.words[first:])) < end - first:
         return None
     if keys[first] in table.starts_no_phrase or keys[end - 1] in table.grammar.not_nouns:
         return None
@@ -100,6 +101,8 @@ def _listed(predicate: Predicate, clause: Clause, start: int) -> Span | None:
         return None
     modifiers = keys[first : end - 1]
     if not rules().starts_no_phrase.isdisjoint(set(modifiers) - {"one"}) or "'s" in modifiers:
+        return None
+    if modifiers and modifiers[0] in rules().grammar.past:
         return None
     if predicate.value == "modifier":
         return (first, end - 1) if modifiers else None
