@@ -27,6 +27,7 @@ class Probe:
 
     text: str
     evidence: frozenset[str]
+    answer: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def locomo(folder: Path) -> Iterator[History]:
         for qa in sample["qa"]:
             cited = ids.intersection(re.findall(r"D\d+:\d+", str(qa.get("evidence"))))
             if cited and qa["category"] != UNANSWERABLE:
-                probes.append(Probe(qa["question"], frozenset(cited)))
+                probes.append(Probe(qa["question"], frozenset(cited), str(qa["answer"])))
         yield History(sessions, probes, sessions[-1][-1]["at"] + timedelta(days=1))
 
 

@@ -27,7 +27,8 @@ _LIGHT_WORDS = """
 _KINDS = {
     "when": r"when|what (?:year|month|day|date|time)|which (?:year|month|day)|how long|ago",
     "amount": r"how (?:many|much|often|old)|total",
-    "name": r"who|where|which|name|called",
+    "name": r"who|which|names?|called|titles?",
+    "place": r"where|places?|locations?|cit(?:y|ies)|countr(?:y|ies)|states?|towns?",
     "reason": r"why|how (?:did|does|do|has|was|is)|feel|think|say",
     "several": r"(?:what|which) (?:\w+ ){0,2}\w{3,}s (?:ha[sve]+|do|does|did|are)|both|all|some",
     "latest": r"recent|recently|latest|current|currently|now|still",

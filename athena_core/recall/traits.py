@@ -27,13 +27,14 @@ _WORDS = {
     "number": "two three four five six seven eight nine ten twelve twenty first second third",
 }
 _COUNTED = (*_WORDS, "words")
-TRAITS = (*_COUNTED, "names", "quotes", "asks", "ends_asking")
+TRAITS = (*_COUNTED, "names", "places", "quotes", "asks", "ends_asking")
 
 _LANE = 16  # Bits a count, so that one addition of integers adds them all.
 _LANES = struct.Struct(f"<{len(_COUNTED)}H")
 _ONE = {trait: 1 << _LANE * n for n, trait in enumerate(_COUNTED)}
 _TALLIES = {word: _ONE[trait] for trait, listed in _WORDS.items() for word in listed.split()}
 _NAME = re.compile(r" [A-Z][a-zA-Z](?<=[a-z] ..)")
+_PLACE = re.compile(r" (?:in|to|at|from|visited) (?:the )?[A-Z][a-z]")
 
 
 def term_id(term: str) -> int:
@@ -53,6 +54,7 @@ def analyse(passage: str) -> tuple[set[int], bytes]:
     counted = (
         *_LANES.unpack(tally.to_bytes(_LANES.size, "little")),
         len(_NAME.findall(passage)),
+        len(_PLACE.findall(passage)),
         passage.count('"'),
         asks,
         asks and passage.rfind("?") >= max(passage.rfind("."), passage.rfind("!")),
