@@ -1,0 +1,18 @@
+"""Ways to look into a memory: tables, pictures, frames and a report. Looking warms nothing."""
+
+from athena_core.views.frames import to_frame
+from athena_core.views.graph import graph_picture
+from athena_core.views.heat import heat_picture
+from athena_core.views.pages import report, to_html
+from athena_core.views.picture import Picture
+from athena_core.views.similarity import similarity_picture
+
+__all__ = [
+    "Picture",
+    "graph_picture",
+    "heat_picture",
+    "report",
+    "similarity_picture",
+    "to_frame",
+    "to_html",
+]

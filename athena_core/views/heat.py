@@ -1,0 +1,113 @@
+"""Heat over time: how each chain cooled, and what warmed it again."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from heapq import nlargest
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from athena_core.lifecycle.heat import heat
+from athena_core.memory import Memory
+from athena_core.records import Chain
+from athena_core.views.picture import PALETTE, Picture, Scale, polyline
+from athena_core.views.rendering import render
+
+MOST_CURVES = 24
+MOST_RETRIEVALS = 60  # Marked on one curve.
+LONGEST_SPAN = 60  # In taus. Over a longer time, every curve would be a spike.
+_COLD_AFTER = 5  # In time constants, after which under 1% is left.
+_SAMPLES = 240
+_STEPS = [timedelta(minutes=m) for m in (1, 5, 15, 30, 60, 180, 360, 720)]
+
+
+class Curve(NamedTuple):
+    """One chain's line, and the places at which it began and was retrieved."""
+
+    chain: Chain
+    points: str
+    start: tuple[float, float] | None
+    retrievals: list[tuple[float, float]]
+
+
+def heat_picture(memory: Memory, chains: Sequence[Chain] | None = None) -> Picture:
+    """Draw the heat of the memory's chains, or of those given.
+
+    The six hottest are coloured and named, and a few more are drawn in grey.
+    """
+    settings, now = memory._engine.settings, memory._engine.now()
+    chains = memory.chains() if chains is None else chains
+    drawn = nlargest(MOST_CURVES, chains, key=lambda chain: (chain.heat, _last_use(chain)))
+    tau = settings.tau.total_seconds()
+    start, end = _span(drawn[: len(PALETTE)], now.timestamp(), tau)
+    x, y = Scale(start, end, 44, 700), Scale(0, 1, 236, 44)
+    curves = [_curve(chain, x, y, tau) for chain in drawn]
+    title = "Heat over time"
+    svg = render(
+        "heat.svg",
+        title=title,
+        x=x,
+        y=y,
+        named=list(zip(curves, PALETTE, strict=False)),
+        others=[curve for curve in curves[len(PALETTE) :] if curve.points],
+        total=len(chains),
+        settings=settings,
+        ticks=_ticks(*(datetime.fromtimestamp(edge, now.tzinfo) for edge in (start, end))),
+    )
+    return Picture(svg, title)
+
+
+def heat_at(chain: Chain, times: NDArray[np.float64], tau: float) -> NDArray[np.float64]:
+    """Return the heat that a chain had at each time, by the retrievals that it had had by then."""
+    ended = chain.ended_at.timestamp()
+    uses = np.array([-np.inf, *(at.timestamp() for at in chain.retrievals)])
+    strength = np.searchsorted(uses, times, side="right")
+    elapsed = times - np.maximum(uses[strength - 1], ended)
+    importance = np.full(len(times), chain.importance)
+    return heat(importance, elapsed=elapsed, tau=tau, strength=strength.astype(np.float64))
+
+
+def _last_use(chain: Chain) -> float:
+    return max((chain.ended_at, *chain.retrievals[-1:])).timestamp()
+
+
+def _span(chains: Sequence[Chain], now: float, tau: float) -> tuple[float, float]:
+    """Return the time to show: up to now, unless all had gone cold long before."""
+    if not chains:
+        return now - tau, now
+    cold = max(_last_use(chain) + _COLD_AFTER * tau * chain.strength for chain in chains)
+    latest = max(map(_last_use, chains))
+    end = max(latest, min(now, cold, latest + LONGEST_SPAN * tau / 2))
+    span = min(end - min(chain.ended_at.timestamp() for chain in chains), LONGEST_SPAN * tau)
+    return end - max(1.02 * span, 600), end
+
+
+def _curve(chain: Chain, x: Scale, y: Scale, tau: float) -> Curve:
+    ended = chain.ended_at.timestamp()
+    if ended > x.high or _last_use(chain) + _COLD_AFTER * tau * chain.strength < x.low:
+        return Curve(chain, "", None, [])
+    start = max(ended, x.low)
+    uses = np.array([t for at in chain.retrievals if start <= (t := at.timestamp()) <= x.high])
+    uses = uses[-MOST_RETRIEVALS:]
+    # A moment before each retrieval too, so that the line rises straight up.
+    times = np.concatenate([np.linspace(start, x.high, _SAMPLES), uses, uses - 0.001])
+    times = np.sort(times[times >= start])
+    top = y(chain.importance)
+    return Curve(
+        chain,
+        polyline(map(x, times), map(y, heat_at(chain, times, tau))),
+        (x(ended), top) if ended >= x.low else None,
+        [(x(use), top) for use in uses],
+    )
+
+
+def _ticks(start: datetime, end: datetime) -> list[tuple[float, str]]:
+    """Return up to eight round times in the span, with their labels."""
+    least = (end - start) / 7
+    step = next((step for step in _STEPS if step >= least), timedelta(days=least.days + 1))
+    midnight = start.replace(hour=0, minute=0, second=0, microsecond=0)
+    first, last = (start - midnight) // step + 1, (end - midnight) // step
+    times = [midnight + count * step for count in range(first, last + 1)]
+    rest = "%b %Y" if step.days else "%b %H:%M"
+    return [(time.timestamp(), f"{time.day} {time:{rest}}") for time in times]

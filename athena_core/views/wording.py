@@ -1,0 +1,50 @@
+"""Stored values made fit to show: masked, short and printable."""
+
+from collections.abc import Mapping
+from typing import Any
+from unicodedata import east_asian_width
+
+from athena_core.text.secrets import MASK, mask
+
+# XML refuses the first of these, and the rest would reverse the text around them.
+_UNPRINTABLE = dict.fromkeys(
+    [*range(9), 11, 12, *range(14, 32), 0xFFFE, 0xFFFF, *range(0x202A, 0x202F)], "\ufffd"
+)
+
+
+def masked(value: Any, key: str = "") -> Any:
+    """Return a JSON-like value without its secrets, which may be known only by their keys."""
+    if isinstance(value, Mapping):
+        return {masked(name): masked(each, str(name)) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [masked(each, key) for each in value]
+    value = mask(value) if isinstance(value, str) else value
+    if key and any(mask(named) != named for named in (f'{key}="{value}"', f"{key}={value}")):
+        return MASK
+    return value
+
+
+def excerpt(text: str, most: int) -> str:
+    """Return the start of a masked text, and say how much is left out."""
+    rest = f" … ({counted(len(text) - most, 'more character')})" if len(text) > most else ""
+    return text[:most].translate(_UNPRINTABLE) + rest
+
+
+def label(text: str, most: int) -> str:
+    """Return the text on one line, masked, and no wider than `most` Latin letters."""
+    line = " ".join(mask(text)[: 4 * most].translate(_UNPRINTABLE).split())
+    if width(line) <= most:
+        return line
+    while width(line) >= most:
+        line = line[:-1]
+    return line.rstrip() + "…"
+
+
+def width(line: str) -> int:
+    """Return the room that a line takes, in Latin letters."""
+    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in line)
+
+
+def counted(count: int, noun: str) -> str:
+    """Return "1 chain" or "2,000 chains"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
