@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from athena_core.models.vectors import Vectors
 from athena_core.recall.passages import COUNT, MAX_EMBEDDED, NOTE, RECORD
 from athena_core.recall.postings import Postings, Rows
+from athena_core.recall.threads import serial_faiss
 
 Row = tuple[int, str, bytes, bytes | None]
 """A message's number, conversation, packed entry and codes."""
@@ -36,12 +37,11 @@ class MessageIndex:
         self.numbers = np.full(1, -1, np.int64)
         self.fingerprints = np.zeros(1, np.uint64)
         self.days = np.zeros(1, np.int32)
-        self.links = np.zeros((1, 6), np.int32)
+        self.links = np.zeros((1, 6), np.intp)
         self.codes = np.zeros((1, 0), np.int8)
         self.code_sum = np.zeros(0, np.int64)
         self.postings = Postings()
         self.names: set[int] = set()
-        self.sittings = 0
         self._signs = np.zeros((1, 0), np.uint8)
         self._term_ids = np.zeros(0, np.uint32)
         self._term_ends = np.zeros(1, np.int64)
@@ -80,6 +80,10 @@ class MessageIndex:
         edges = self.numbers[: self.size].searchsorted([(n, n + 1) for n in numbers])
         return [row for first, after in edges.tolist() for row in range(first, after)]
 
+    def follow(self, link: int, rows: Rows) -> Rows:
+        """Return the row at the end of a link, such as PREVIOUS, from each row."""
+        return self.links[:, link][rows]
+
     def terms_of(self, row: int) -> list[int]:
         """Return a passage's term ids."""
         ids: list[int] = self._term_ids[self._term_ends[row - 1] : self._term_ends[row]].tolist()
@@ -87,17 +91,10 @@ class MessageIndex:
 
     def nearest(self, vector: Vectors, count: int, among: Rows | None) -> Rows:
         """Return the rows whose signs agree most with the vector's, best first."""
-        import faiss
-
         signs = self._signs[: self.size] if among is None else self._signs.take(among, axis=0)
-        # Waking OpenMP's threads costs more than the search. The setting is this thread's alone.
-        threads = faiss.omp_get_max_threads()
-        faiss.omp_set_num_threads(1)
-        try:
-            asked = np.packbits(vector > 0)[None]
+        asked = np.packbits(vector > 0)[None]
+        with serial_faiss() as faiss:
             found: Rows = faiss.knn_hamming(asked, signs, min(count, len(signs)), "mc")[1][0]
-        finally:
-            faiss.omp_set_num_threads(threads)
         return found if among is None else among[found]
 
     def _add_terms(self, term_ids: NDArray[np.uint32], counts: NDArray[Any], new: Rows) -> None:
@@ -119,14 +116,13 @@ class MessageIndex:
                 previous = turn = 0
             if not previous or in_sitting == LONGEST_SITTING:
                 sitting, in_sitting = row, 0
-                self.sittings += 1
             if not previous or voice != (role, name) or in_turn == LONGEST_TURN:
                 previous_turn, turn, in_turn = turn, row, 0
             links += (previous, turn, previous_turn, sitting, 0, 0)
             if role != NOTE:
                 tail = row, turn, previous_turn, sitting, in_turn + 1, in_sitting + 1, time
                 self._tails[conversation] = (*tail, (role, name))
-        added = np.array(links, np.int32).reshape(-1, 6)
+        added = np.array(links, np.intp).reshape(-1, 6)
         self.links = _appended(self.links, self.size, added)
         self.links[added[:, PREVIOUS], NEXT] = new
         self.links[added[:, PREVIOUS_TURN], NEXT_TURN] = added[:, TURN]

@@ -1,16 +1,31 @@
-"""Ranking a user's messages for a question."""
+"""Ranks a user's messages for a question: the one place where the cues are combined."""
 
 from collections.abc import Callable
+from functools import cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from athena_core.recall import gate
+from athena_core.recall.cues import CUES, measure
 from athena_core.recall.index import MessageIndex
 from athena_core.recall.pool import Pool
+from athena_core.recall.postings import Rows
 from athena_core.recall.question import Question
+from athena_core.recall.weights import Weights, fitted
 
 Heat = Callable[[NDArray[np.int64]], NDArray[np.floating]]
+
+# Scores are log-odds, and so are these.
+HEAT_BONUS = 0.4
+MATCH_WITHIN = 3.0  # A match is no further than this below the best passage.
+OFFER_WITHIN = 9.0
+NOTABLE = 0.35  # What a cue must add to be named as a reason.
+
+FRAMING_TOKENS = 7  # A line's speaker, and its part of a date heading.
+SURPLUS = 1.25  # Offers exceed the budget, because some will not fit.
 
 
 class Offer(NamedTuple):
@@ -22,39 +37,89 @@ class Offer(NamedTuple):
     tokens: int
     score: float
     matched: bool
+    """It matched the question itself, and not only as a neighbour."""
     why: str
 
 
 class Ranking:
-    """The passages that may answer one question, scored."""
+    """The scored candidates for one question. It reads the index, so use it before that grows."""
 
-    def __init__(self, pool: Pool, heat: Heat) -> None:
-        self._pool = pool
-        self._numbers = pool.index.numbers[pool.rows]
-        self._match = pool.cosine + 0.5 * pool.coverage * pool.keywords.known
-        self._scores = np.clip((self._match + 0.02 * heat(self._numbers)) / 1.52, 0, 1)
+    def __init__(self, pool: Pool, heat: Heat, weights: Weights) -> None:
+        self._pool, self._weights = pool, weights
+        self._numbers = pool.index.numbers.take(pool.rows)
+        self._scores = pool.zeros
+        if len(pool.rows):
+            self._signals, self._widths = measure(pool)
+            scores = weights.scores(self._signals) + HEAT_BONUS * heat(self._numbers)
+            self._scores = (scores - scores.max()).astype(np.float32)
 
     def best(self, k: int) -> list[tuple[int, float]]:
         """Return up to `k` distinct message numbers with their scores, best first."""
+        order = _descending(self._scores)
         found: dict[int, float] = {}
-        for n in np.argsort(-self._scores):
-            found.setdefault(int(self._numbers[n]), float(self._scores[n]))
-        return list(found.items())[:k]
+        for number, score in zip(self._numbers[order].tolist(), self._shown(order), strict=True):
+            if len(found) == k:
+                break
+            found.setdefault(number, score)
+        if len(found) < k:  # A few long messages filled the pool, or no vector was there to.
+            pool = self._pool
+            rest = np.setdiff1d(pool.index.numbers[pool.allowed.nonzero()], list(found))
+            found |= dict.fromkeys(rest[::-1][: k - len(found)].tolist(), 0.0)
+        return list(found.items())
 
     def offers(self, budget: int) -> list[Offer]:
-        """Return the passages worth showing, in the order in which to pack them."""
+        """Return the passages worth showing, most valuable for its tokens first."""
+        pool, scores = self._pool, self._scores
+        if not len(scores):
+            return []
+        share = gate.opening(pool, scores, self._weights.gate)
+        is_quoted = pool.coverage * pool.keywords.known >= gate.QUOTED_WORDS
+        is_wanted = gate.related(pool) & (scores > -OFFER_WITHIN) if share else is_quoted
+        costs = pool.records["tokens"] + np.float32(FRAMING_TOKENS)
+        order = _descending(scores - np.log(costs))
+        order = order[is_wanted[order] & (costs[order] <= budget + FRAMING_TOKENS)]
+        chosen = self._within(order, SURPLUS * budget * max(share, gate.AJAR))
+        if not len(chosen):
+            return []
+        is_matched = gate.matched(pool) & (scores > -MATCH_WITHIN)
+        records = pool.records.take(chosen)
+        columns = (
+            self._numbers[chosen].tolist(),
+            *(records[field].tolist() for field in ("start", "end", "tokens")),
+            self._shown(chosen),
+            is_matched[chosen].tolist(),
+            self._reasons(chosen),
+        )
+        return list(map(Offer._make, zip(*columns, strict=True)))
+
+    def _within(self, order: Rows, room: float) -> Rows:
+        """Return the first passages that fill the room, less repeats from the same day."""
         records = self._pool.records
-        return [
-            Offer(
-                int(self._numbers[n]),
-                *(int(records[field][n]) for field in ("start", "end", "tokens")),
-                float(self._scores[n]),
-                bool(self._match[n] > 0.6 * self._match.max()),
-                "close in words or meaning",
-            )
-            for n in np.argsort(-self._scores)[: budget // 20 + 1]
-            if self._match[n] > 0.2
-        ]
+        fields = (
+            records[field][order]
+            for field in ("tokens", "fingerprint", "start", "day", "first_name")
+        )
+        chosen: dict[tuple[int, ...], int] = {}
+        for position, tokens, *same in zip(order, *fields, strict=True):
+            if chosen.setdefault(tuple(same), position) == position:
+                room -= int(tokens) + FRAMING_TOKENS
+            if room <= 0:
+                break
+        return np.array(list(chosen.values()), np.intp)
+
+    def _shown(self, positions: Rows) -> list[float]:
+        """Return scores as callers see them: 1 for the best, falling towards 0."""
+        shown: list[float] = np.exp(self._scores[positions] / 4).tolist()
+        return shown
+
+    def _reasons(self, positions: Rows) -> list[str]:
+        """Name the cues that lifted each passage most above the others."""
+        signals = self._signals.take(positions, axis=1)
+        usual = self._signals.sum(axis=1, keepdims=True) / len(self._scores)
+        gains = self._weights.slopes(signals) * (signals - usual)
+        by_cue = np.add.reduceat(gains, [0, *accumulate(self._widths[:-1])])
+        is_reason = by_cue >= NOTABLE
+        return list(map(_in_words, ((1 << np.arange(len(CUES))) @ is_reason).tolist()))
 
 
 def rank(
@@ -66,4 +131,15 @@ def rank(
     among: NDArray[np.int64] | None = None,
 ) -> Ranking:
     """Rank the index's messages, or only those numbered in `among`, for up to `k` results."""
-    return Ranking(Pool(index, question, k, among), heat)
+    return Ranking(Pool(index, question, k, among), heat, fitted())
+
+
+def _descending(values: NDArray[np.floating]) -> Rows:
+    """Among equals the newest comes first."""
+    return values.argsort(kind="stable")[::-1]
+
+
+@cache
+def _in_words(cues: int) -> str:
+    named = [phrase for bit, phrase in enumerate(CUES.values()) if cues >> bit & 1 and phrase]
+    return "; ".join(named) or "among the closest to the question"

@@ -1,8 +1,9 @@
 """What a question asks for: its terms, people, days and kind."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from athena_core.recall.traits import term_id
 from athena_core.text.dates import periods
 from athena_core.text.terms import terms, words
 
-LONGEST_QUESTION = 4000  # Of a longer one, the start and the end are read.
 LIGHT = 0.35  # The weight of a word that frames a question more than it names a subject.
 BORROWED = 0.6  # The weight of the latest message in a follow-up.
 SHORT_FOLLOW_UP = 4  # A question with more terms than this stands by itself.
@@ -24,7 +24,7 @@ _LIGHT_WORDS = """
     get go make take use give know want need help please good best recommend suggest recommendation
     suggestion advice tip idea option total recently currently new one try look wonder consider
 """
-_KINDS = {
+KINDS = {
     "when": r"when|what (?:year|month|day|date|time)|which (?:year|month|day)|how long|ago",
     "amount": r"how (?:many|much|often|old)|total",
     "name": r"who|which|names?|called|titles?",
@@ -33,14 +33,16 @@ _KINDS = {
     "several": r"(?:what|which) (?:\w+ ){0,2}\w{3,}s (?:ha[sve]+|do|does|did|are)|both|all|some",
     "latest": r"recent|recently|latest|current|currently|now|still",
     "past": r"did|was|were|had|has|have i|have we",
-    "personal": r"i|my|mine|we|our",
+    "personal": r"i|my|mine|we|our|ich|mein\w*|je|mes|mon|mis?|meu|minha|я|мо[ийяе]|меня|\w*[我私]\w*",
     "our_talk": r"you (?:\w+ )?(?:said|told|gave|wrote|made|\w{3,}ed)|did you|we \w{3,}ed|"
     r"remind me|remember|earlier|previous|last time",
     "request": r"recommend\w*|suggest\w*|should i|(?:can|could) i|tips|ideas|advice|best|good|"
     r"help me|for me|how (?:do|would) i",
 }
-KINDS = tuple(_KINDS)
-_LEANING = r"^(?:and|but|so|also|(?:what|how) about)\b|\b(?:he|she|him|her|his|they|them|their|it|its|that|those|there)\b"
+_LEANING = (
+    r"^(?:and|but|so|also|(?:what|how) about)\b|"
+    r"\b(?:he|she|him|her|his|they|them|their|it|its|that|those|there)\b"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,15 +55,14 @@ class Reading:
     names: list[int]
     """The speakers that it names, in order."""
     days: list[tuple[int, int]]
-    kinds: list[bool]
+    kinds: dict[str, bool]
     """Whether it is of each of KINDS."""
+    is_follow_up: bool
 
 
 def read(question: Question, index: MessageIndex) -> Reading:
     """Read a question against the index that will answer it."""
-    text, half = question.text, LONGEST_QUESTION // 2
-    if len(text) > LONGEST_QUESTION:
-        text = f"{text[:half]} {text[-half:]}"
+    text = question.text
     said = words(text)
     plain = " ".join(said)
     named = [word for word in said if term_id(word) in index.names] if index.names else []
@@ -72,23 +73,26 @@ def read(question: Question, index: MessageIndex) -> Reading:
     for term in weights.keys() & (aside | _light_terms()):
         weights[term] = LIGHT / 3 if term in aside else LIGHT
     vector = question.vector if index.codes.shape[1] else None
-    leans = len(weights) <= SHORT_FOLLOW_UP and not named and _pattern(_LEANING).search(plain)
-    if question.before and leans:
-        vector = _borrow(index, index.rows_of(question.before)[-4:], weights, vector)
+    leans = len(weights) <= SHORT_FOLLOW_UP and not named and re.search(_LEANING, plain)
+    is_follow_up = bool(question.before and leans)
+    if is_follow_up:
+        vector = _borrow(index, question.before, weights, vector)
     return Reading(
         weights,
         vector,
         [term_id(word) for word in named],
         [(period.start.toordinal(), period.end.toordinal()) for period in dated[:4]],
-        [bool(_pattern(rf"\b(?:{kind})\b").search(plain)) for kind in _KINDS.values()],
+        {kind: bool(pattern.search(plain)) for kind, pattern in _kind_patterns().items()},
+        is_follow_up,
     )
 
 
 def _borrow(
-    index: MessageIndex, rows: list[int], weights: dict[int, float], vector: Vectors | None
+    index: MessageIndex, before: Sequence[int], weights: dict[int, float], vector: Vectors | None
 ) -> Vectors | None:
-    """Add the terms of the passages just before to `weights`, and their meaning to the vector."""
-    for age, row in enumerate(reversed(rows)):
+    """Add the terms of the messages just before to `weights`, and their meaning to the vector."""
+    openings = [rows[0] for number in before if (rows := index.rows_of([number]))]
+    for age, row in enumerate(reversed(openings)):
         share = BORROWED * 0.7**age
         ids = index.terms_of(row)
         for term in set(ids) - _light_terms():
@@ -104,5 +108,5 @@ def _light_terms() -> frozenset[int]:
 
 
 @cache
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source)
+def _kind_patterns() -> dict[str, re.Pattern[str]]:
+    return {kind: re.compile(rf"\b(?:{source})\b") for kind, source in KINDS.items()}

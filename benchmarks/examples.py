@@ -1,0 +1,92 @@
+"""The questions that the ranking is fitted on, each measured against its history."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import orjson
+
+from athena_core.models.vectors import UNRELATED, Vectors, quantise, unit, without
+from athena_core.recall.index import MessageIndex
+from athena_core.recall.passages import prepare
+from athena_core.recall.pool import Pool
+from athena_core.recall.question import Question
+from athena_core.records import Message
+from benchmarks import datasets, variations
+from benchmarks.datasets import History, Probe
+from benchmarks.embedding import Cached
+
+FOLDS = 5
+EVERYDAY = Path(__file__).with_name("everyday.json")
+
+
+@dataclass(frozen=True)
+class Example:
+    """A question. Without evidence, the right context for it is an empty one."""
+
+    source: str
+    fold: int
+    index: MessageIndex
+    question: Question
+    evidence: frozenset[int]
+
+    def pool(self) -> Pool:
+        return Pool(self.index, self.question, 50, None)
+
+
+def examples(data: Path, embedder: Cached) -> Iterator[Example]:
+    """Yield every example. A history and all its variations share a fold."""
+    background = unit(unit(embedder.embed(UNRELATED)).mean(axis=0))
+    everyday = orjson.loads(EVERYDAY.read_bytes())
+    rng = random.Random(0)
+    for source, fold, history in _histories(data, everyday["facts"], rng):
+        index, numbers = _indexed(history, embedder, background)
+        general = everyday["general"][fold::FOLDS]
+        count = {"locomo": 20, "bursts": 20, "prefeval": 10}.get(source, 1)
+        needless = [Probe(text, frozenset()) for text in rng.sample(general, count)]
+        for probe in history.probes + needless:
+            vector = unit(without(background, unit(embedder.embed_query(probe.text))))
+            question = Question(probe.text, vector, history.asked_at)
+            evidence = frozenset(numbers[id] for id in probe.evidence)
+            kind = "needless" if probe in needless else source if evidence else "unanswered"
+            yield Example(kind, fold, index, question, evidence)
+            if evidence and rng.random() < 0.1:
+                yield Example("no vector", fold, index, replace(question, vector=None), evidence)
+
+
+def _histories(
+    data: Path, facts: list[dict[str, str]], rng: random.Random
+) -> Iterator[tuple[str, int, History]]:
+    for read in (datasets.locomo, datasets.longmemeval, datasets.prefeval):
+        for n, history in enumerate(read(data)):
+            fold, probes = n % FOLDS, history.probes
+            yield read.__name__, fold, history
+            if read is datasets.locomo:
+                yield "bursts", fold, variations.in_bursts(history, rng)
+            if read is datasets.prefeval:
+                yield "run together", fold, variations.run_together(history, rng)
+            if n < 2 * FOLDS:
+                yield "keywords", fold, variations.by_keywords(history, rng, 15)
+            for probe in rng.sample(probes, min(len(probes), 10)):
+                yield "shrunk", fold, variations.shrunk(history, probe, rng)
+    for n in range(300):
+        yield "new user", n % FOLDS, variations.new_user(facts[n % FOLDS :: FOLDS], rng)
+
+
+def _indexed(
+    history: History, embedder: Cached, background: Vectors
+) -> tuple[MessageIndex, dict[str, int]]:
+    rows, numbers = [], dict[str, int]()
+    for n, conversation in enumerate(history.conversations):
+        for turn in conversation:
+            id, text, number = turn["id"], turn["content"], len(rows)
+            entry = prepare(Message(id, turn["role"], turn.get("name"), text, text, turn["at"], ""))
+            vectors = embedder.embed(entry.texts) if entry.texts else np.zeros((0, len(background)))
+            codes = quantise(without(background, unit(vectors)))
+            rows.append((number, str(n), entry.packed, codes.tobytes()))
+            numbers[id] = number
+    index = MessageIndex()
+    index.extend(rows)
+    return index, numbers
