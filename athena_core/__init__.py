@@ -13,7 +13,15 @@ from athena_core.errors import (
 )
 from athena_core.memory import Memory
 from athena_core.models.embedder import Embedder
+from athena_core.models.frameworks import (
+    LangChainEmbedder,
+    LangChainLLM,
+    LlamaIndexEmbedder,
+    LlamaIndexLLM,
+)
+from athena_core.models.llm import LLM, Reply
 from athena_core.models.onnx import OnnxEmbedder
+from athena_core.models.openai import OpenAIEmbedder, OpenAILLM
 from athena_core.records import (
     Chain,
     Consolidation,
@@ -37,6 +45,7 @@ from athena_core.records import (
 from athena_core.settings import Settings
 
 __all__ = [
+    "LLM",
     "Athena",
     "AthenaError",
     "Chain",
@@ -52,15 +61,22 @@ __all__ = [
     "InputError",
     "Instruction",
     "Item",
+    "LangChainEmbedder",
+    "LangChainLLM",
+    "LlamaIndexEmbedder",
+    "LlamaIndexLLM",
     "Loaded",
     "Memory",
     "Message",
     "MissingExtraError",
     "ModelError",
     "OnnxEmbedder",
+    "OpenAIEmbedder",
+    "OpenAILLM",
     "Pattern",
     "Records",
     "Relation",
+    "Reply",
     "Settings",
     "Stats",
     "StoreError",

@@ -13,8 +13,7 @@ from athena_core.engine.space import name_of
 from athena_core.errors import InputError
 from athena_core.memory import Memory
 from athena_core.models.embedder import Embedder
-
-LLM = object  # TEMP
+from athena_core.models.llm import LLM
 from athena_core.models.onnx import OnnxEmbedder
 from athena_core.records import Consolidation, Loaded, Progress, Records, Stats, User
 from athena_core.settings import Settings
@@ -53,6 +52,11 @@ class Athena:
         name_of(embedder)
         if not isinstance(settings, Settings | None):
             raise InputError(f"settings must be a Settings, not a {type(settings).__name__}.")
+        if llm is not None and not callable(getattr(llm, "reply", None)):
+            raise InputError(
+                f"A {type(llm).__name__} is no LLM. Use OpenAILLM(model), or wrap a framework's "
+                "model in LangChainLLM or LlamaIndexLLM."
+            )
         if clock is not None and not callable(clock):
             raise InputError("clock must be a function that gives an aware datetime.")
         self.settings = settings or Settings()

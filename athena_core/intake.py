@@ -4,7 +4,7 @@ import json
 import re
 import secrets
 from collections.abc import Iterable, Mapping
-from datetime import datetime, timezone
+from datetime import UTC, datetime, timezone
 from itertools import islice
 from typing import Any
 
@@ -87,6 +87,7 @@ def read_time(what: str, time: object) -> datetime:
     try:
         moment = datetime.fromisoformat(time) if isinstance(time, str) else time
         if isinstance(moment, datetime):
+            moment.astimezone(UTC)  # Overflows at the ends of the calendar.
             offset = moment.utcoffset()
             return (
                 moment.astimezone() if offset is None else moment.replace(tzinfo=timezone(offset))

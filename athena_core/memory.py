@@ -11,7 +11,7 @@ from athena_core.distill.instructions import directive
 from athena_core.engine import appending, forgetting, inspecting, recalling, syncing, windows
 from athena_core.engine.engine import Engine
 from athena_core.intake import Messages
-from athena_core.recall.placing import with_context
+from athena_core.recall.placing import request
 from athena_core.records import (
     Chain,
     Context,
@@ -93,21 +93,27 @@ class Memory(Displayed):
 
         The context omits what the messages hold. Nothing is stored.
         """
-        positive("budget", budget)
         visible = self._read(messages)
-        request = [dict(message.payload) for message in visible]
-        asking = [position for position, message in enumerate(visible) if message.role == "user"]
-        if asking:
-            context = recalling.recall(
-                self._engine,
-                self._asker,
-                visible[asking[-1]].text,
-                budget=budget,
-                reinforce=reinforce,
-                visible=visible,
-            )
-            request[asking[-1]] = with_context(request[asking[-1]], context)
-        return request
+        context = recalling.recall_for(
+            self._engine,
+            self._asker,
+            visible,
+            budget=positive("budget", budget),
+            reinforce=reinforce,
+        )
+        return request(visible, context)
+
+    def context_for(
+        self, messages: Messages, *, budget: int = 1000, reinforce: bool = True
+    ) -> Context:
+        """Return the context that `prompt` would place, for a caller who must reuse it."""
+        return recalling.recall_for(
+            self._engine,
+            self._asker,
+            self._read(messages),
+            budget=positive("budget", budget),
+            reinforce=reinforce,
+        )
 
     def search(
         self,
@@ -237,6 +243,7 @@ class Memory(Displayed):
     async_ = twin(sync)
     arecall = twin(recall)
     aprompt = twin(prompt)
+    acontext_for = twin(context_for)
     asearch = twin(search)
     awindow = twin(window)
     aset_window = twin(set_window)

@@ -44,17 +44,6 @@ def extend(visit: Visit, conversation: Conversation, arrivals: Sequence[Logged])
     visit.conversations.save(conversation)
 
 
-def settle(visit: Visit) -> int:
-    """Close the chains that have gone idle, in the order in which they did; return how many."""
-    now, closed, visit.owner.due = visit.now.timestamp(), 0, None
-    for conversation in visit.conversations.open():
-        if conversation.due is not None and conversation.due > now:
-            visit.owner.due = conversation.due
-            break
-        closed += close(visit, conversation)
-    return closed
-
-
 def close(visit: Visit, conversation: Conversation) -> int:
     """Close what is open in a conversation; return the number of chains that this made."""
     closed = _close_all(visit, conversation, visit.tail(conversation))
@@ -66,8 +55,7 @@ def retrieve(visit: Visit, numbers: Collection[int], at: float) -> None:
     """Count one use of the chain of each message, and only one for a chain that has several."""
     visit.owner.seq += 1
     visit.retrievals.record([Retrieval(number, visit.owner.seq, at) for number in numbers])
-    closed = visit.closed
-    for chain in {c.id: c for number in numbers if (c := closed.holding(number))}.values():
+    for chain in visit.closed.holding_any(numbers):
         keep(visit, chain._replace(strength=chain.strength + 1, used=max(chain.used, at)))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from athena_core.engine import chaining
+from athena_core.engine import capping, chaining
 from athena_core.engine.mind import Minds, Seat
 from athena_core.engine.mirrors import Mirrors
 from athena_core.engine.space import Space
@@ -81,7 +81,7 @@ class Engine:
                     visit, before = self._visit(sql, owner, seat, self.now()), owner.notes
                     epoch = owner.epoch
                     if settle and _is_due(owner, visit.now):
-                        chaining.settle(visit)
+                        _settle(visit)
                     yield visit
                     if (owner.notes, owner.epoch) != (before, epoch):
                         self.mirrors.learned(visit)
@@ -100,7 +100,7 @@ class Engine:
             worker.retry()
         for who in owners.due(self.database, self.now().timestamp()):
             with self.writing(who, settle=False) as visit:
-                closed += chaining.settle(visit)
+                closed += _settle(visit)
         for worker in workers:
             worker.resume()
             worker.wait()
@@ -149,6 +149,18 @@ class Engine:
                 raise
             finally:
                 self.minds.weigh(who, seat)
+
+
+def _settle(visit: Visit) -> int:
+    """Close the chains that have gone idle, in the order in which they did; return how many."""
+    now, closed, visit.owner.due = visit.now.timestamp(), 0, None
+    for conversation in visit.conversations.open():
+        if conversation.due is not None and conversation.due > now:
+            visit.owner.due = conversation.due
+            break
+        closed += chaining.close(visit, conversation)
+        capping.enforce(visit)
+    return closed
 
 
 def _is_due(owner: Owner, now: datetime) -> bool:

@@ -5,14 +5,20 @@ from dataclasses import replace
 from itertools import takewhile
 
 from athena_core.distill.instructions import unpin
+from athena_core.distill.reader.rules import rules
 from athena_core.engine import chaining
 from athena_core.engine.visit import Visit
 from athena_core.errors import InputError
 from athena_core.intake import SYSTEM_ROLES
 from athena_core.knowledge.note import Note
 from athena_core.records import Forgotten, Instruction, Message
+from athena_core.storage.chains import ClosedChain
 from athena_core.storage.codec import digest_of
-from athena_core.storage.log import Logged, Mark
+from athena_core.storage.log import Logged
+from athena_core.text.terms import terms
+
+Remains = tuple[ClosedChain, tuple[int, ...]]
+"""A chain that lost messages, and the numbers of those that it still has."""
 
 
 def forget(visit: Visit, id: str, binding: Collection[Instruction]) -> Forgotten:
@@ -22,94 +28,48 @@ def forget(visit: Visit, id: str, binding: Collection[Instruction]) -> Forgotten
             # Its own time counts too, as a message may be dated ahead of this clock.
             visit.notes.append([unpin(instruction, at=max(visit.now, instruction.at).timestamp())])
             return Forgotten(instructions=(id,))
-    turns = _with_replies(visit, _sources(visit, id))
-    ids = {logged.message.id for logged in turns}
-    facts = {f.id: f for source in ids for f in visit.knowledge.stated_in(source)}
+    opened = {chain.id: chain for chain, _ in chaining.open_chains(visit)}
+    sources = _sources(visit, id, opened)
+    turns = _with_replies(visit, visit.log.numbered(sources).values())
+    # A source that the storage cap deleted has no message left, but may still have notes.
+    ids = {*sources.values(), *(logged.message.id for logged in turns.values())}
+    facts = {fact.id: fact for source in ids for fact in visit.knowledge.stated_in(source)}
+    chains = [*visit.closed.holding_any(turns), *opened.values()]
+
+    remains = bury(visit, turns)
+    visit.notes.delete_from(ids)
+    notes = [note for chain, rest in remains for note in _distil_anew(visit, chain, rest)]
+    visit.notes.replace_in([chain.id for chain in chains], notes)
+    _clear_windows(visit, [logged.message for logged in turns.values()])
     return Forgotten(
-        messages=tuple(logged.message.id for logged in turns),
-        facts=tuple(sorted(id for id, fact in facts.items() if ids.issuperset(fact.sources))),
+        messages=tuple(logged.message.id for logged in turns.values()),
+        chains=tuple(chain.id for chain in chains if turns.keys() >= set(chain.members)),
+        facts=tuple(sorted(fact.id for fact in facts.values() if ids.issuperset(fact.sources))),
         instructions=tuple(i.id for i in binding if i.sources and ids.issuperset(i.sources)),
-        chains=tuple(remove(visit, turns)),
     )
 
 
-def remove(visit: Visit, doomed: Collection[Logged], *, keep: Collection[str] = ()) -> list[str]:
-    """Delete messages and their notes, and distil their chains anew; return the chains that went.
-
-    The notes of the messages in `keep` outlive them.
-    """
-    if not doomed:
-        return []
-    closed, numbers = visit.closed, {logged.number for logged in doomed}
-    touched = {chain.id: chain for number in sorted(numbers) if (chain := closed.holding(number))}
-    visit.log.bury(numbers)
-    visit.notes.delete_from({logged.message.id for logged in doomed}.difference(keep))
-    notes: list[Note] = []
-    emptied = []
-    for chain in touched.values():
-        rest = [
-            visit.line(logged) for _, logged in sorted(visit.log.numbered(chain.members).items())
-        ]
-        if not rest:
+def bury(visit: Visit, numbers: Collection[int]) -> list[Remains]:
+    """Delete messages and the chains that this empties; return the chains left for mending."""
+    remains, emptied = [], []
+    for chain in visit.closed.holding_any(numbers):
+        if rest := tuple(number for number in chain.members if number not in numbers):
+            visit.retrievals.move(set(chain.members).difference(rest), rest[0])
+            remains.append((chain, rest))
+        else:
             emptied.append(chain.id)
-            continue
-        fresh, digest = chaining.draft(visit, rest)
-        chain = fresh._replace(
-            id=chain.id,
-            topic=chain.topic,
-            strength=chain.strength,
-            promoted=chain.promoted,
-            used=chain.used,
-        )
-        visit.chains.save(chain)
-        notes += chaining.notes_of(chain, digest)
-        notes += [chaining.promotion(chain)] if chain.promoted else []
-        chaining.ask_llm(visit, chain, rest)
+    visit.log.bury(numbers)
     visit.chains.delete(emptied)
-    visit.notes.replace_in(touched, notes)
-    _clear_windows(visit, [logged.message for logged in doomed])
-    return emptied
+    return remains
 
 
-def _sources(visit: Visit, id: str) -> list[Logged]:
-    marks: Iterable[Mark]
-    if marks := visit.log.marks([id]).values():
-        numbers = [mark.number for mark in marks]
-    elif fact := visit.knowledge.fact(id):
-        numbers = [mark.number for mark in visit.log.marks(fact.sources).values()]
-    elif chain := visit.closed.get(id) or next(
-        (chain for chain, _ in chaining.open_chains(visit) if chain.id == id), None
-    ):
-        numbers = list(chain.members)
-    else:
-        raise InputError(
-            f"This user has no message, fact, chain or instruction with the id {id!r}. "
-            "Take an id from messages(), facts(), chains() or instructions()."
-        )
-    return list(visit.log.numbered(numbers).values())
+def forgotten_among(visit: Visit, messages: Collection[Message]) -> set[int]:
+    """Return the digests of the messages that are copies of forgotten ones.
 
-
-def _with_replies(visit: Visit, sources: Iterable[Logged]) -> list[Logged]:
-    found: dict[int, Logged] = {}
-    for source in sorted(sources, key=lambda logged: logged.number):
-        if found.setdefault(source.number, source) is not source:
-            continue
-        if source.message.role not in (*SYSTEM_ROLES, "note"):
-            after = visit.log.onwards(source.message.conversation, source.number + 1)
-            for reply in takewhile(lambda logged: logged.message.role != "user", after):
-                if reply.message.role not in SYSTEM_ROLES:
-                    found[reply.number] = reply
-    return [found[number] for number in sorted(found)]
-
-
-def _clear_windows(visit: Visit, gone: Iterable[Message]) -> None:
-    """Remove the copies that `set_window` made."""
-    digests = set(map(digest_of, gone))
-    for name in visit.conversations.with_window_heads():
-        base = visit.conversations.window_base(name)
-        visit.conversations.set_window_base(
-            name, replace(base, head=without_turns(base.head, digests))
-        )
+    One forgotten "thanks" is no reason to refuse every other.
+    """
+    texts = {digest_of(message): message.safe_text for message in messages}
+    return {d for d in visit.log.buried(texts) if not rules().chatter.issuperset(terms(texts[d]))}
 
 
 def without_turns(messages: Iterable[Message], digests: Collection[int]) -> list[Message]:
@@ -120,3 +80,49 @@ def without_turns(messages: Iterable[Message], digests: Collection[int]) -> list
         if not is_gone:
             kept.append(message)
     return kept
+
+
+def _sources(visit: Visit, id: str, opened: dict[str, ClosedChain]) -> dict[int, str]:
+    """Return the numbers and ids of the messages behind an id."""
+    if chain := visit.closed.get(id) or opened.get(id):
+        return visit.log.ids(chain.members)
+    fact = visit.knowledge.fact(id)
+    if marks := visit.log.marks(fact.sources if fact else [id]):
+        return {mark.number: mark.id for mark in marks.values()}
+    raise InputError(
+        f"This user has no message, fact, chain or instruction with the id {id!r}. "
+        "Take an id from messages(), facts(), chains() or instructions()."
+    )
+
+
+def _with_replies(visit: Visit, sources: Iterable[Logged]) -> dict[int, Logged]:
+    found: dict[int, Logged] = {}
+    for source in sorted(sources, key=lambda logged: logged.number):
+        is_new = found.setdefault(source.number, source) is source
+        if is_new and source.message.role not in (*SYSTEM_ROLES, "note"):
+            after = visit.log.onwards(source.message.conversation, source.number + 1)
+            for reply in takewhile(lambda logged: logged.message.role != "user", after):
+                if reply.message.role not in SYSTEM_ROLES:
+                    found[reply.number] = reply
+    return dict(sorted(found.items()))
+
+
+def _distil_anew(visit: Visit, old: ClosedChain, rest: tuple[int, ...]) -> list[Note]:
+    """Rebuild a chain from what is left of it, keeping its standing, and return its notes."""
+    lines = [visit.line(logged) for _, logged in sorted(visit.log.numbered(rest).items())]
+    fresh, digest = chaining.draft(visit, lines)
+    chain = fresh._replace(
+        id=old.id, topic=old.topic, strength=old.strength, promoted=old.promoted, used=old.used
+    )
+    visit.chains.save(chain)
+    chaining.ask_llm(visit, chain, lines)
+    return chaining.notes_of(chain, digest) + ([chaining.promotion(chain)] if old.promoted else [])
+
+
+def _clear_windows(visit: Visit, gone: Iterable[Message]) -> None:
+    """Remove the copies that `set_window` made."""
+    digests = set(map(digest_of, gone))
+    for name in visit.conversations.with_window_heads():
+        base = visit.conversations.window_base(name)
+        head = without_turns(base.head, digests)
+        visit.conversations.set_window_base(name, replace(base, head=head))

@@ -13,9 +13,10 @@ from athena_core.engine.composing import Composition
 from athena_core.engine.engine import Engine, Who
 from athena_core.engine.syncing import tail_for
 from athena_core.engine.visit import Visit
+from athena_core.recall.placing import question_in
 from athena_core.recall.question import Question
 from athena_core.recall.ranking import Ranking, rank
-from athena_core.records import Context, Hit, Message
+from athena_core.records import Context, Hit, Message, Records
 from athena_core.storage.codec import digest_of
 from athena_core.text.content import safe
 
@@ -73,6 +74,15 @@ def recall(
             if visit.owner.id == owner:
                 chaining.retrieve(visit, retrieved, visit.now.timestamp())
     return context
+
+
+def recall_for(
+    engine: Engine, asker: Asker, visible: Sequence[Message], *, budget: int, reinforce: bool
+) -> Context:
+    """Return the context for a chat request, without what the request already holds."""
+    if not (question := question_in(visible)):
+        return Context("", 0, Records())
+    return recall(engine, asker, question.text, budget=budget, reinforce=reinforce, visible=visible)
 
 
 def search(

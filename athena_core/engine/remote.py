@@ -3,8 +3,7 @@
 from athena_core.engine import chaining
 from athena_core.engine.engine import Engine
 from athena_core.engine.reembedding import embed_again, recentre
-
-LLM = object  # TEMP
+from athena_core.models.llm import LLM
 from athena_core.storage import jobs, owners, totals
 from athena_core.storage.jobs import Job
 
@@ -48,7 +47,6 @@ def embed(engine: Engine, job: Job) -> None:
     engine.space.breaker.reset()
     with engine.writing(who) as visit:
         if visit.owner.id == job.owner and codes:
-            closed = visit.closed
-            touched = {chain.id: chain for number in codes if (chain := closed.holding(number))}
+            touched = visit.closed.holding_any(codes)
             visit.log.set_codes(codes)
-            recentre(visit.log, visit.chains, engine.space, touched.values())
+            recentre(visit.log, visit.chains, engine.space, touched)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from athena_core.engine.forgetting import forgotten_among
 from athena_core.engine.visit import Visit
 from athena_core.ids import stable_id
 from athena_core.intake import SYSTEM_ROLES
@@ -29,11 +30,11 @@ def unstored(visit: Visit, conversation: str, history: Sequence[Message]) -> lis
     is_old = _align(tail, digests)
 
     # A forgotten message may be said anew, but does not come back as part of the past.
+    gone = forgotten_among(visit, [m for m, old in zip(spoken, is_old, strict=True) if not old])
     asked = max((i for i, message in enumerate(spoken) if message.role == "user"), default=0)
-    buried = visit.log.buried(
-        [d for d, old in zip(digests[:asked], is_old, strict=False) if not old]
-    )
-    old = {m.id for i, m in enumerate(spoken) if is_old[i] or (i < asked and digests[i] in buried)}
+    is_replayed = not any(is_old) and len(spoken) > asked + 1 and gone.issuperset(digests[asked:])
+    past = len(spoken) if is_replayed else asked
+    old = {m.id for i, m in enumerate(spoken) if is_old[i] or (i < past and digests[i] in gone)}
     return [message for message in messages if message.id not in old and message.id not in marks]
 
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from athena_core.engine.forgetting import without_turns
+from athena_core.engine.forgetting import forgotten_among, without_turns
 from athena_core.engine.visit import Visit
 from athena_core.recall.trimming import MESSAGE_OVERHEAD, trim
 from athena_core.records import Message
-from athena_core.storage.codec import digest_of
 from athena_core.storage.conversations import WindowBase
 
 
@@ -18,7 +17,7 @@ def read(visit: Visit, conversation: str, budget: int) -> list[Message]:
 
 def replace(visit: Visit, conversation: str, messages: Sequence[Message]) -> None:
     """Make the window these messages, and whatever is added later. Forgotten ones stay out."""
-    head = without_turns(messages, visit.log.buried([digest_of(m) for m in messages]))
+    head = without_turns(messages, forgotten_among(visit, messages))
     visit.conversations.set_window_base(conversation, WindowBase(visit.owner.messages, head))
 
 

@@ -1,7 +1,7 @@
 """The middle tier in memory: one user's closed chains, their heat, and their vectors in FAISS."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,10 @@ class ChainIndex:
         """Return the closed chain that a message is in."""
         known = number < len(self._slot_of_message)
         return self._chains.get(self._slot_of_message[number]) if known else None
+
+    def holding_any(self, numbers: Iterable[int]) -> list[ClosedChain]:
+        """Return the closed chains that the messages are in, each once."""
+        return list({c.id: c for number in sorted(numbers) if (c := self.holding(number))}.values())
 
     def heat_of(self, chain: ClosedChain, now: float) -> float:
         """Return a chain's heat."""

@@ -77,6 +77,12 @@ class Retrievals(Table):
             [(self._owner.id, *retrieval) for retrieval in retrievals],
         )
 
+    def move(self, messages: Collection[int], heir: int) -> None:
+        """Hand the retrievals of forgotten messages to one that is left of their chain."""
+        uses = self.of(messages)
+        self._run_in("DELETE FROM athena_retrievals WHERE owner = ? AND message IN (...)", messages)
+        self.record([use._replace(message=heir) for use in uses])
+
     def of(self, messages: Collection[int]) -> list[Retrieval]:
         rows = self._run_in(
             "SELECT message, event, at FROM athena_retrievals WHERE owner = ? AND message IN (...)",

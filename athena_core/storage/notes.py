@@ -32,6 +32,11 @@ class Notes(Table):
         )
         return [Note.kinds[kind](**orjson.loads(body)) for kind, body in rows]
 
+    def count_by_source(self) -> dict[str, int]:
+        return dict(
+            self._run("SELECT source, COUNT(*) FROM athena_notes WHERE owner = ? GROUP BY source")
+        )
+
     def delete_from(self, sources: Collection[str]) -> None:
         """Delete the notes that rest on the messages."""
         self._owner.epoch += 1
