@@ -1,0 +1,62 @@
+"""Whose memory a run uses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from langchain_core.runnables import ensure_config
+
+from athena_core import InputError
+from athena_core.intake import read_name
+
+Name = str | Callable[[Any], str]
+"""A name, or a function that finds it in the run's `Runtime`."""
+
+
+class Who(TypedDict):
+    """The arguments of `Athena.memory`."""
+
+    user: str
+    conversation: str
+    agent: str | None
+    tenant: str
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Names that are fixed, or found anew for each run."""
+
+    user: Name
+    conversation: Name | None
+    agent: str | None
+    tenant: Name
+
+    def __post_init__(self) -> None:
+        for what, name in vars(self).items():
+            if not callable(name) and (name is not None or what in ("user", "tenant")):
+                read_name(what, name)
+
+    def of(self, runtime: object) -> Who:
+        """Return the names for one run. Only the conversation has a default."""
+        conversation = self.conversation or _thread()
+        return Who(
+            user=_find("user", self.user, runtime),
+            conversation=_find("conversation", conversation, runtime),
+            agent=self.agent,
+            tenant=_find("tenant", self.tenant, runtime),
+        )
+
+
+def _thread() -> str:
+    thread = ensure_config()["configurable"].get("thread_id")
+    return "default" if thread is None else str(thread)
+
+
+def _find(what: str, name: Name, runtime: object) -> str:
+    try:
+        return read_name(what, name(runtime) if callable(name) else name)
+    except (AttributeError, LookupError, TypeError) as error:
+        raise InputError(
+            f"The {what} of this run is unknown: its function raised {type(error).__name__}. "
+            "Give the run what that function reads, as in agent.invoke(..., context=...)."
+        ) from error

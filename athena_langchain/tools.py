@@ -1,0 +1,52 @@
+"""Tools with which an agent searches and edits its memory."""
+
+from collections.abc import Callable
+from typing import Any
+
+from langchain.tools import ToolRuntime
+from langchain_core.tools import BaseTool, StructuredTool
+from pydantic import Field, create_model
+
+from athena_core import Athena, Memory, adapting
+from athena_core.settings import positive
+from athena_langchain.identity import Identity, Name
+
+
+def memory_tools(
+    athena: Athena,
+    user: Name,
+    *,
+    conversation: Name | None = None,
+    agent: str | None = None,
+    tenant: Name = "default",
+    budget: int = 1000,
+    forget: bool = False,
+) -> list[BaseTool]:
+    """Return `search_memory`, `remember` and, with `forget=True`, `forget`.
+
+    The names are as in `AthenaMiddleware`; `budget` caps the tokens that a search recalls.
+    """
+    adapting.read_athena(athena)
+    identity = Identity(user, conversation, agent, tenant)
+
+    def memory_of(runtime: ToolRuntime | None) -> Memory:
+        # The middleware's bookmark outlives a pause, which the run's context does not.
+        bookmark = runtime.state.get("athena") if runtime and isinstance(runtime.state, dict) else 0
+        if bookmark and callable(user):
+            return athena.memory(**bookmark["who"])
+        return athena.memory(**identity.of(runtime))
+
+    tools = adapting.tools(budget=positive("budget", budget), forget=forget)
+    return [_translated(tool, memory_of) for tool in tools]
+
+
+def _translated(tool: adapting.Tool, memory_of: Callable[[ToolRuntime | None], Memory]) -> BaseTool:
+    # LangChain fills in `runtime` by its exact annotation, and leaves it out beyond a graph.
+    def run(*text: str, runtime: ToolRuntime = None, **named: str) -> str:  # type: ignore[assignment]
+        return tool.run(memory_of(runtime), text[0] if text else named[tool.parameter])
+
+    field: dict[str, Any] = {tool.parameter: (str, Field(description=tool.hint))}
+    schema = create_model(tool.name, **field)
+    return StructuredTool(
+        name=tool.name, description=tool.description, args_schema=schema, func=run
+    )

@@ -1,0 +1,39 @@
+"""Tools with which an agent searches and edits its memory."""
+
+from typing import Any
+
+from llama_index.core.tools import FunctionTool
+from pydantic import Field, create_model
+
+from athena_core import Athena, Memory, adapting
+from athena_core.settings import positive
+
+
+def memory_tools(
+    athena: Athena,
+    user: str,
+    *,
+    conversation: str = "default",
+    agent: str | None = None,
+    tenant: str = "default",
+    budget: int = 1000,
+    forget: bool = False,
+) -> list[FunctionTool]:
+    """Return `search_memory`, `remember` and, with `forget=True`, `forget`, for one user.
+
+    `budget` caps the tokens that a search recalls.
+    """
+    memory = adapting.read_athena(athena).memory(
+        user, conversation=conversation, agent=agent, tenant=tenant
+    )
+    tools = adapting.tools(budget=positive("budget", budget), forget=forget)
+    return [_translated(tool, memory) for tool in tools]
+
+
+def _translated(tool: adapting.Tool, memory: Memory) -> FunctionTool:
+    def run(*text: str, **named: str) -> str:
+        return tool.run(memory, text[0] if text else named.get(tool.parameter, ""))
+
+    field: dict[str, Any] = {tool.parameter: (str, Field(description=tool.hint))}
+    schema = create_model(tool.name, **field)
+    return FunctionTool.from_defaults(run, tool.name, tool.description, fn_schema=schema)
