@@ -9,12 +9,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from rich.console import Console
+from rich import box
+from rich.console import Console, Group
+from rich.panel import Panel
+from rich.table import Column, Table
+from rich.text import Text
 
-from athena_core import Athena, Memory, OnnxEmbedder
+from athena_core import Athena, Chain, InputError, Memory, OnnxEmbedder
+from athena_core.models.openai import OpenAILLM
+from athena_core.text.content import CLOSING, OPENING
+from athena_core.views.wording import excerpt, label
 
 START = datetime(2025, 3, 1, 9, tzinfo=UTC)
-BUDGET = 200
+BUDGET = 200  # Tokens. Few enough to read.
+WIDEST, LONGEST_TEXT = 100, 2000  # Characters.
+LEGEND = (
+    "A topic cools unless it is recalled. One that is important, or much used, is promoted to the "
+    "long-term graph. A faded topic is no longer offered, but a question still finds it."
+)
 
 Request = list[dict[str, Any]]
 
@@ -35,6 +47,7 @@ class Story:
     def __init__(self, folder: Path, chat: Callable[[Request], str] | None = None) -> None:
         self._script = tomllib.loads(files(__package__).joinpath("demo.toml").read_text("utf-8"))
         self._store, self._chat, self._embedder = folder / "demo.db", chat, OnnxEmbedder()
+        self.last_day: int = self._script["last_day"]
 
     def turns(self) -> Iterator[Turn]:
         """Play the days in order."""
@@ -61,11 +74,57 @@ class Story:
 
 
 def play(*, model: str | None = None, base_url: str | None = None) -> None:
-    """Play the story in a temporary store. With a model, that writes the replies."""
-    console = Console(markup=False, highlight=False)
+    """Play the story in a temporary store. Given a model, that writes the replies."""
+    if base_url and not model:
+        raise InputError("--base-url needs --model, the name by which the server knows the model.")
+    chat = OpenAILLM(model, base_url).chat if model else None
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.width = min(console.width, WIDEST)
+    console.print("A mechanic corrects an agent once, and weeks go by.", style="bold")
+    console.print(
+        f"The mechanic is scripted, and {f'{model} replies' if model else 'so are the replies'}. "
+        "What is remembered is computed. Each day reopens the store, in a new conversation.\n",
+        style="dim",
+    )
     with TemporaryDirectory() as folder:
-        story = Story(Path(folder))
+        story = Story(Path(folder), chat)
         for turn in story.turns():
-            console.print(turn)
-        with story.memory(turn.day + 1) as memory:
-            console.print(memory.chains())
+            console.print(_scene(turn))
+        with story.memory(story.last_day) as memory:
+            console.print(_outcome(memory.chains(), story.last_day))
+
+
+def _scene(turn: Turn) -> Table:
+    """Lay out a turn: its words, and between them the request, if the script shows it."""
+    scene = Table.grid(Column(width=7, style="dim"), Column(width=9, style="bold"), Column())
+    scene.add_row(f"Day {turn.day}", "mechanic", turn.user)
+    if turn.show:
+        sent = "\n".join(f"[{message['role']}] {message['content']}" for message in turn.request)
+        text = Text(excerpt(sent, LONGEST_TEXT))
+        text.highlight_regex(f"(?s){OPENING}.*{CLOSING}", "cyan")
+        title = f"What the model is sent {turn.show}"
+        scene.add_row("", "", Panel(text, title=title, title_align="left", border_style="dim"))
+    scene.add_row("", "agent", excerpt(turn.reply, LONGEST_TEXT))
+    return scene
+
+
+def _outcome(chains: list[Chain], day: int) -> Group:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, expand=True)
+    table.add_column("Day", justify="right")
+    table.add_column("Topic", ratio=1, no_wrap=True)
+    for heading in ("Importance", "Recalled", "Heat"):
+        table.add_column(heading, justify="right")
+    table.add_column("State")
+    for chain in chains:
+        table.add_row(
+            str((chain.started_at - START).days + 1),
+            label(chain.summary, WIDEST),
+            f"{chain.importance:.2f}",
+            str(len(chain.retrievals)),
+            f"{chain.heat:.2f}",
+            Text.assemble(
+                (chain.state, "dim" if chain.state == "faded" else "yellow"),
+                (", promoted" if chain.promoted else "", "green"),
+            ),
+        )
+    return Group(Text(f"\nThe topics on day {day}", style="bold"), table, Text(LEGEND, style="dim"))

@@ -14,46 +14,44 @@ from athena_core.records import Chain
 from athena_core.views.picture import PALETTE, Picture, Scale, polyline
 from athena_core.views.rendering import render
 
-MOST_CURVES = 24
 MOST_RETRIEVALS = 60  # Marked on one curve.
 LONGEST_SPAN = 60  # In taus. Over a longer time, every curve would be a spike.
 _COLD_AFTER = 5  # In time constants, after which under 1% is left.
 _SAMPLES = 240
+_LANE, _PLOT, _TOP = 84, 56, 34  # Pixels.
 _STEPS = [timedelta(minutes=m) for m in (1, 5, 15, 30, 60, 180, 360, 720)]
 
 
-class Curve(NamedTuple):
-    """One chain's line, and the places at which it began and was retrieved."""
+class Lane(NamedTuple):
+    """One chain's strip of the picture."""
 
     chain: Chain
+    y: Scale
+    start: float
     points: str
-    start: tuple[float, float] | None
-    retrievals: list[tuple[float, float]]
+    retrievals: list[float]
 
 
 def heat_picture(memory: Memory, chains: Sequence[Chain] | None = None) -> Picture:
-    """Draw the heat of the memory's chains, or of those given.
-
-    The six hottest are coloured and named, and a few more are drawn in grey.
-    """
+    """Draw the heat of the six hottest of the memory's chains, or of the chains given."""
     settings, now = memory._engine.settings, memory._engine.now()
     chains = memory.chains() if chains is None else chains
-    drawn = nlargest(MOST_CURVES, chains, key=lambda chain: (chain.heat, _last_use(chain)))
+    hottest = nlargest(len(PALETTE), chains, key=lambda chain: (chain.heat, _last_use(chain)))
+    hottest.sort(key=lambda chain: chain.ended_at)
     tau = settings.tau.total_seconds()
-    start, end = _span(drawn[: len(PALETTE)], now.timestamp(), tau)
-    x, y = Scale(start, end, 44, 700), Scale(0, 1, 236, 44)
-    curves = [_curve(chain, x, y, tau) for chain in drawn]
+    span = _span(hottest, now.timestamp(), tau)
+    x = Scale(*span, 28, 788)
     title = "Heat over time"
     svg = render(
         "heat.svg",
         title=title,
         x=x,
-        y=y,
-        named=list(zip(curves, PALETTE, strict=False)),
-        others=[curve for curve in curves[len(PALETTE) :] if curve.points],
+        lanes=[_lane(chain, place, x, tau) for place, chain in enumerate(hottest)],
+        bottom=_TOP + _LANE * len(hottest),
+        palette=PALETTE,
         total=len(chains),
         settings=settings,
-        ticks=_ticks(*(datetime.fromtimestamp(edge, now.tzinfo) for edge in (start, end))),
+        ticks=_ticks(*(datetime.fromtimestamp(edge, now.tzinfo) for edge in span)),
     )
     return Picture(svg, title)
 
@@ -83,23 +81,16 @@ def _span(chains: Sequence[Chain], now: float, tau: float) -> tuple[float, float
     return end - max(1.02 * span, 600), end
 
 
-def _curve(chain: Chain, x: Scale, y: Scale, tau: float) -> Curve:
-    ended = chain.ended_at.timestamp()
-    if ended > x.high or _last_use(chain) + _COLD_AFTER * tau * chain.strength < x.low:
-        return Curve(chain, "", None, [])
-    start = max(ended, x.low)
-    uses = np.array([t for at in chain.retrievals if start <= (t := at.timestamp()) <= x.high])
-    uses = uses[-MOST_RETRIEVALS:]
+def _lane(chain: Chain, place: int, x: Scale, tau: float) -> Lane:
+    base = _TOP + _LANE * (place + 1)
+    y, start = Scale(0, 1, base, base - _PLOT), max(chain.ended_at.timestamp(), x.low)
+    shown = [time for at in chain.retrievals if (time := at.timestamp()) >= start]
+    uses = np.array(shown[-MOST_RETRIEVALS:])
     # A moment before each retrieval too, so that the line rises straight up.
     times = np.concatenate([np.linspace(start, x.high, _SAMPLES), uses, uses - 0.001])
     times = np.sort(times[times >= start])
-    top = y(chain.importance)
-    return Curve(
-        chain,
-        polyline(map(x, times), map(y, heat_at(chain, times, tau))),
-        (x(ended), top) if ended >= x.low else None,
-        [(x(use), top) for use in uses],
-    )
+    points = polyline(map(x, times), map(y, heat_at(chain, times, tau)))
+    return Lane(chain, y, x(start), points, [x(use) for use in uses])
 
 
 def _ticks(start: datetime, end: datetime) -> list[tuple[float, str]]:

@@ -1,6 +1,7 @@
 """Tables and pictures put together: for a notebook's cell, and as a page of their own."""
 
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Sequence
 from hashlib import sha256
 from heapq import nlargest
@@ -27,8 +28,9 @@ class Room(NamedTuple):
 
 GLANCE = Room(rows=8, letters=300, conversations=0)
 CELL = Room(rows=50, letters=400, conversations=0)
-PAGE = Room(rows=20_000, letters=2_000, conversations=3)
+PAGE = Room(rows=20_000, letters=2_000, conversations=2)
 _CONTEXT_LETTERS = 20_000
+_WORTH_A_CURVE = 6  # Messages.
 
 
 class Section(NamedTuple):
@@ -113,7 +115,8 @@ def _of_messages(memory: Memory, room: Room) -> Section:
         count, buried = visit.owner.messages, len(visit.log.tombstones())
         newest = [one.message for one in visit.log.between(max(0, count - room.rows - buried))]
     shown = newest[-room.rows :]
-    talks = list(dict.fromkeys(m.conversation for m in reversed(shown) if m.role == "assistant"))
+    lengths = Counter(message.conversation for message in reversed(shown) if message.conversation)
+    talks = [name for name, length in lengths.items() if length >= _WORTH_A_CURVE]
     return Section(
         "Messages",
         "The log, in the order of arrival, with secrets masked.",

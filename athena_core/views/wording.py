@@ -6,10 +6,9 @@ from unicodedata import east_asian_width
 
 from athena_core.text.secrets import MASK, mask
 
-# XML refuses the first of these, and the rest would reverse the text around them.
-_UNPRINTABLE = dict.fromkeys(
-    [*range(9), 11, 12, *range(14, 32), 0xFFFE, 0xFFFF, *range(0x202A, 0x202F)], "\ufffd"
-)
+# XML refuses most control codes, a terminal obeys them, and overrides reverse the text around.
+_CONTROLS = [*range(9), 11, 12, *range(14, 32), *range(127, 160), 0xFFFE, 0xFFFF]
+_UNPRINTABLE = dict.fromkeys([*_CONTROLS, 0x202D, 0x202E], "\ufffd")
 
 
 def masked(value: Any, key: str = "") -> Any:

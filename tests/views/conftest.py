@@ -1,0 +1,29 @@
+import pytest
+
+from tests.support.chats import assistant, user
+
+KAYAK = [
+    user("My kayak leaks at the rear hatch whenever I paddle in rough water."),
+    assistant("Check the kayak's hatch seal, and dry the bulkhead before you paddle again."),
+    user("Which sealant is best for the hatch of a plastic kayak?"),
+    assistant("A marine sealant made for polyethylene will hold on a kayak hatch."),
+]
+TAXES = [
+    user("On another subject, which receipts does the tax office want with an income tax return?"),
+    assistant("The tax office wants receipts for each expense that you deduct from your income."),
+    user("Can the rent of a home office be deducted from income tax?"),
+    assistant("Part of the rent can be deducted, if the tax return shows the office's share."),
+]
+
+
+@pytest.fixture
+def lived(athena, memory, clock):
+    """A memory with something in every tier."""
+    memory.add([*KAYAK, *TAXES])
+    athena.memory("ines", conversation="later").add("My sister Ada lives in Tartu.")
+    memory.instruct("Answer briefly.")
+    memory.remember("Ada works at Fennel.")
+    clock.advance(days=2)
+    memory.recall("Which sealant suits the kayak's hatch?")
+    clock.advance(days=1)
+    return memory

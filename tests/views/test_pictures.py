@@ -1,0 +1,118 @@
+from datetime import timedelta
+from itertools import combinations
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from athena_core import Athena, Entity, Graph, Records, Relation, Settings, views
+from athena_core.views.heat import heat_at
+from tests.support.chats import user
+from tests.views.conftest import KAYAK, TAXES
+
+DAY = 86_400
+
+
+def drawn(picture, tag):
+    return ElementTree.fromstring(picture._repr_svg_()).findall(f".//{{*}}{tag}")
+
+
+def words(picture, tag="text"):
+    return [element.text for element in drawn(picture, tag)]
+
+
+def graph_of(triples, clock):
+    names = {name for subject, _, object in triples for name in (subject, object)}
+    return Graph(
+        Records(Entity(name, name, "thing") for name in names),
+        Records(Relation(str(t), *t, " ".join(t), (), 1, clock.now) for t in triples),
+    )
+
+
+def test_the_heat_curve_is_what_the_memory_reported_at_each_time(memory, clock):
+    memory.add(KAYAK[:2])
+    reported = {}
+    for day in range(8):
+        clock.advance(hours=20)
+        if day in (1, 4):
+            memory.recall("Where does my kayak leak?")
+        reported[clock.now.timestamp()] = memory.chains()[0].heat
+
+    [chain] = memory.chains()
+
+    assert chain.strength == 3
+    assert heat_at(chain, np.array([*reported]), DAY) == pytest.approx([*reported.values()])
+
+
+def test_the_heat_picture_marks_retrievals_and_the_thresholds_in_force(clock):
+    settings = Settings(promote_at=0.45, fade_below=0.125)
+    with Athena(":memory:", clock=clock, settings=settings) as athena:
+        memory = athena.memory("ines")
+        memory.add(KAYAK[:2])
+        for _ in range(2):
+            clock.advance(days=1)
+            memory.recall("Where does my kayak leak?")
+        picture = views.heat_picture(memory)
+
+    assert {"promote at 0.45", "fade below 0.125"} <= set(words(picture))
+    assert len([dot for dot in drawn(picture, "circle") if dot.get("fill")]) == 2
+
+
+@pytest.mark.parametrize("days", [-400, -3, 0, 3, 400, 40_000])
+def test_heat_curves_stay_in_the_picture_whenever_the_talk_was(memory, clock, days):
+    memory.add([user("I bought a kayak.", at=clock.now - timedelta(days=days)), *TAXES])
+
+    for chains in (memory.chains(), memory.chains()[:1]):
+        lines = drawn(views.heat_picture(memory, chains), "polyline")
+        xs = [float(point.split(",")[0]) for line in lines for point in line.get("points").split()]
+        assert len(lines) == len(chains)
+        assert 0 < min(xs) <= max(xs) < 800
+
+
+def test_the_similarity_curve_is_cut_where_the_chains_end(memory, clock):
+    memory.add([{"role": "system", "content": "Be kind."}, *KAYAK, *TAXES])
+    clock.advance(hours=2)
+    memory.add("And when is the tax return due?")
+
+    picture = views.similarity_picture(memory)
+
+    cuts = [title for title in words(picture, "title") if title.startswith("Cut")]
+    assert cuts == ["Cut: topic", "Cut: pause"]
+    assert len(memory.chains()) == 3
+    assert len(drawn(picture, "circle")) == 8
+
+
+def test_a_long_conversation_is_drawn_from_its_end(athena, memory):
+    athena.memory("ines", conversation="long").add([user(f"ok {n}") for n in range(130)])
+
+    picture = views.similarity_picture(memory, "long")
+
+    assert words(picture)[-1].startswith("the last 121 messages")
+    assert words(picture, "title")[-1].endswith("“ok 129”")
+
+
+def test_a_picture_is_valid_xml_whatever_was_said(memory):
+    memory.add([user("My cat \x1b\x00\x0b\uffff\ud800 is called <Tom> & 豆包"), user("ok")])
+
+    for picture in (views.heat_picture(memory), views.similarity_picture(memory)):
+        assert any("<Tom> & 豆包" in text for text in words(picture))
+
+
+def test_every_relation_is_drawn_once_and_no_entities_overlap(clock):
+    pairs = ["ab", "bc", "ca", "aa", "cd", "de", "ef", "fg", "xa", "yz", "ba"]
+    triples = [(a * 9, f"link{n}", b * 30) for n, (a, b) in enumerate(pairs)]
+    triples += [(a, f"tie{n}", b) for n, (a, b) in enumerate(pairs)]
+
+    picture = views.graph_picture(graph_of(triples, clock))
+
+    assert all(words(picture).count(predicate) == 1 for _, predicate, _ in triples)
+    boxes = [[float(box.get(n)) for n in ("x", "y", "width")] for box in drawn(picture, "rect")]
+    for (x, y, width), (other_x, other_y, _) in combinations(sorted(boxes), 2):
+        assert x + width < other_x or abs(y - other_y) >= 24
+
+
+def test_a_large_graph_says_what_was_left_out(clock):
+    graph = graph_of([("Ines", "knows", f"Friend {n}") for n in range(1200)], clock)
+
+    assert "The strongest 30 of 1,200 relations" in views.graph_picture(graph).svg
+    assert len(graph._repr_html_()) < 60_000

@@ -1,0 +1,127 @@
+from datetime import timedelta, timezone
+from html import unescape
+
+import pytest
+
+from athena_core import Athena, InputError, Records, views
+from tests.support.chats import call, result, user
+from tests.support.embedders import BagOfWords
+from tests.views.reading import HOSTILE, KEY, Markup, everything
+
+
+def test_a_context_shows_each_items_tier_heat_sources_and_reason(lived):
+    context = lived.recall("Which sealant suits the kayak's hatch?", reinforce=False)
+
+    rows = Markup(context._repr_html_()).rows
+
+    assert [row["Text"] for row in rows] == [item.text for item in context.items]
+    assert [row["Why"] for row in rows] == [item.why for item in context.items]
+    assert (rows[0]["Tier"], rows[0]["Text"]) == ("core", "Answer briefly.")
+    item, row = next(p for p in zip(context.items, rows, strict=True) if p[0].kind == "message")
+    assert (row["Tier"], row["Heat"]) == ("log", f"{item.heat:.2f}")
+    assert item.sources[0].endswith(row["Sources"].lstrip("…"))
+
+
+def test_chains_show_their_heat_and_state(lived):
+    chains = lived.chains()
+
+    rows = Markup(chains._repr_html_()).rows
+
+    assert [row["Heat"] for row in rows] == [f"{chain.heat:.2f}" for chain in chains]
+    assert [row["State"].split()[0] for row in rows] == [chain.state for chain in chains]
+    assert ["promoted" in row["State"] for row in rows] == [chain.promoted for chain in chains]
+
+
+def test_every_list_of_records_has_a_row_for_each(athena, lived):
+    graph = lived.graph()
+    lists = [lived.messages(), lived.instructions(), lived.facts(), lived.search("kayak")]
+
+    for records in [*lists, graph.entities, graph.relations, athena.users()]:
+        assert len(Markup(records._repr_html_()).rows) == len(records) > 0
+
+
+def test_an_empty_memory_has_views(memory):
+    assert "Nothing is stored yet" in memory._repr_html_()
+    assert "Nothing has been promoted" in views.graph_picture(memory.graph()).svg
+    assert all(everything(memory))
+
+
+def test_looking_changes_nothing(lived):
+    before = lived.chains()
+
+    everything(lived)
+
+    assert lived.chains() == before
+
+
+def test_stored_text_stays_text(athena, clock):
+    memory = athena.memory(HOSTILE, conversation=HOSTILE, agent=HOSTILE, tenant=HOSTILE)
+    said = user(f"My cat is called {HOSTILE}", name=HOSTILE, metadata={HOSTILE: HOSTILE})
+    memory.add([{**said, "id": HOSTILE}, *[said] * 6, call(HOSTILE, arguments=HOSTILE)])
+    memory.instruct(HOSTILE)
+    memory.remember(f"Ada owns {HOSTILE}")
+    clock.advance(hours=1)
+
+    for view in everything(memory):
+        markup = Markup(view)
+        assert "img" not in markup.tags
+        assert "onerror" not in markup.attributes
+    assert HOSTILE in Markup(memory.messages()._repr_html_()).rows[0]["Message"]
+
+
+def test_secrets_are_masked_in_text_metadata_and_tool_calls(memory, clock):
+    labels = {"note": KEY, "login": {"password": "tr0ub4dor"}, "keys": [KEY], "shop": "north"}
+    memory.add([user(f"My key is {KEY}", metadata=labels), call("a", arguments=f'"{KEY}"')])
+    memory.add(result("a", "x " * 192 + KEY))  # A cut through a key must not hide it from masking.
+    clock.advance(hours=1)
+
+    shown = unescape("".join(everything(memory)) + memory.messages().to_frame().to_csv())
+
+    assert KEY[:12] not in shown
+    assert "tr0ub4dor" not in shown
+    assert '"shop": "north"' in shown
+    assert "look_up" in shown
+
+
+def test_styles_reach_nothing_outside_the_view(lived):
+    markup = Markup(lived._repr_html_())
+
+    rules = [rule.partition("{")[0] for rule in markup.style.split("}") if rule.strip()]
+
+    assert rules
+    assert all(part.startswith(".athena") for part in map(str.strip, rules))
+
+
+def test_a_large_memory_has_a_small_view_that_says_what_was_cut(clock):
+    with Athena(":memory:", embedder=BagOfWords(), clock=clock) as athena:
+        memory = athena.memory("ines")
+        hours = [clock.now - timedelta(hours=300 - n) for n in range(300)]
+        memory.add([user(f"Invoice {n} is overdue.", at=at) for n, at in enumerate(hours)])
+        memory.add("long " * 20_000)
+
+        whole, log = memory._repr_html_(), memory.messages()._repr_html_()
+
+    assert max(len(whole), len(log)) < 60_000
+    assert "The hottest 8 of 301" in whole
+    assert "The last 50 of 301" in log
+    assert "(99,600 more characters)" in log
+
+
+def test_a_frame_has_a_row_for_each_record_and_one_column_of_times(memory, clock):
+    tokyo = clock.now.astimezone(timezone(timedelta(hours=9)))
+    memory.add([user("I bought a kayak.", at=tokyo), user("It is red.", metadata={"shop": 2})])
+
+    frame = memory.messages().to_frame()
+
+    assert list(frame.text) == ["I bought a kayak.", "It is red."]
+    assert list(frame["at"].dt.hour) == [9, 9]
+    assert list(frame.metadata) == [{}, {"shop": 2}]
+    assert memory.search("kayak").to_frame().text[0] == "I bought a kayak."
+    assert list(memory.chains().to_frame().heat) == [chain.heat for chain in memory.chains()]
+    assert Records().to_frame().empty
+
+
+@pytest.mark.parametrize("view", [views.to_html, views.to_frame])
+def test_what_is_not_a_record_is_refused(view):
+    with pytest.raises(InputError, match="records"):
+        view(["text"])
