@@ -4,39 +4,37 @@ from collections.abc import Iterator
 
 from athena_core.engine import forgetting
 from athena_core.engine.visit import Visit
-from athena_core.storage.chains import ClosedChain
+from athena_core.lifecycle.worth import Stored, Topic, least_first
 
 _REFILL_FROM = 0.95  # Deleting voids the user's indexes, so it is done seldom and in bulk.
 
 
 def enforce(visit: Visit) -> None:
-    """Delete what matters least until the user's log is under the cap."""
+    """Delete what matters least until the user's log is under the cap. Open chains are spared."""
     cap = visit.settings.max_stored_tokens
     if cap is None or visit.owner.tokens <= cap:
         return
-    closed = visit.closed
-    chains = closed.all()
-    # Heat as of the user's last activity, so that the choice does not depend on when it is made.
-    then = max((chain.used for chain in chains), default=0)
-    coldest_first = sorted(chains, key=lambda chain: closed.heat_of(chain, then))
-    tokens = visit.log.tokens([number for chain in coldest_first for number in chain.members])
     excess = visit.owner.tokens - int(cap * _REFILL_FROM)
     doomed: set[int] = set()
-    for numbers in _least_first(visit, coldest_first):
+    for messages in least_first(list(_topics(visit))):
         if excess <= 0:
             break
-        doomed.update(numbers)
-        excess -= sum(tokens[number] for number in numbers)
-    if not doomed:
-        return
-    for chain, rest in forgetting.bury(visit, doomed):
+        doomed.update(one.number for one in messages)
+        excess -= sum(one.tokens for one in messages)
+    for chain, rest in forgetting.bury(visit, doomed) if doomed else ():
         visit.chains.save(chain._replace(members=rest))
 
 
-def _least_first(visit: Visit, coldest_first: list[ClosedChain]) -> Iterator[tuple[int, ...]]:
-    """Yield unpromoted chains whole, then promoted ones' messages, last those that taught most."""
-    yield from (chain.members for chain in coldest_first if not chain.promoted)
-    numbers = [number for chain in coldest_first if chain.promoted for number in chain.members]
-    taught, ids = visit.notes.count_by_source(), visit.log.ids(numbers)
-    for number in sorted(numbers, key=lambda number: min(taught.get(ids[number], 0), 2)):
-        yield (number,)
+def _topics(visit: Visit) -> Iterator[Topic]:
+    closed = visit.closed
+    chains = closed.all()
+    numbers = [number for chain in chains for number in chain.members]
+    tokens, sources = visit.log.tokens(numbers), visit.notes.sources()
+    stored = {
+        number: Stored(number, message, tokens[number], message.id in sources)
+        for number, message, _ in visit.log.numbered(numbers).values()
+    }
+    # Heat as of the user's last activity, so that the choice does not depend on when it is made.
+    then = max((chain.used for chain in chains), default=0)
+    for chain in chains:
+        yield Topic(closed.heat_of(chain, then), chain.promoted, [stored[n] for n in chain.members])

@@ -32,10 +32,9 @@ class Notes(Table):
         )
         return [Note.kinds[kind](**orjson.loads(body)) for kind, body in rows]
 
-    def count_by_source(self) -> dict[str, int]:
-        return dict(
-            self._run("SELECT source, COUNT(*) FROM athena_notes WHERE owner = ? GROUP BY source")
-        )
+    def sources(self) -> set[str]:
+        """Return the ids of the messages that any note rests on."""
+        return {id for (id,) in self._run("SELECT source FROM athena_notes WHERE owner = ?")}
 
     def delete_from(self, sources: Collection[str]) -> None:
         """Delete the notes that rest on the messages."""
