@@ -25,7 +25,6 @@ from athena_core.knowledge.notes import USER, Claim, Opening
 from athena_core.models.llm import LLM, Reply
 from athena_core.records import Message
 from athena_core.text.secrets import mask
-from athena_core.text.sentences import sentences
 from athena_core.text.terms import terms
 
 LONGEST_SUMMARY = 400  # characters
@@ -86,7 +85,7 @@ def _share(text: str, within: str) -> float:
 
 
 def _grounded(source: Source, text: str) -> bool:
-    said = sentences(own_words(source.message.safe_text))
+    said = own_words(source.message.safe_text)
     return _share(text, " ".join(s for s in said if not s.endswith("?") or "," in s)) >= GROUNDED
 
 
@@ -104,6 +103,8 @@ def _claims(source: Source, triple: Triple) -> list[Note]:
         return notes
     text, period = source.dated(f"{label} {relation} {value}")
     kind = next((kind for kind in KINDS if kind == triple.kind and not period), None)
+    if kind and value.islower():  # Small models call anything a person.
+        kind = "thing"
     name = relation.lower()
     predicate = Predicate(
         name, f"{name} {period.start}" if period else name, kind=kind, subject="any"
@@ -130,7 +131,10 @@ def _subject(source: Source, name: str) -> Subject | None:
 def _openings(source: Source, quote: Quote) -> Sequence[Note]:
     text = _tidy(quote.text)
     keys = [word.key for word in read_words(text)]
-    return tasks.opening(source, text, keys[0], keys[1:]) if _grounded(source, text) else []
+    if not _grounded(source, text):
+        return []
+    verb_first = bool(terms(keys[0]))
+    return tasks.opening(source, text, keys[0] if verb_first else tasks.WAIT, keys[1:])
 
 
 def _resolutions(source: Source, quote: Quote) -> list[Note]:
@@ -146,7 +150,7 @@ def _directives(source: Source, quote: Quote) -> list[Note]:
     message = source.message
     if message.imported or directives(message):
         return []
-    for sentence in sentences(own_words(message.safe_text)):
+    for sentence in own_words(message.safe_text):
         if _share(quote.text, sentence) >= QUOTED and _share(sentence, quote.text) >= GROUNDED:
             at = message.at.timestamp()
             return [directive(sentence, source=message.id, at=at, agent=message.agent)]

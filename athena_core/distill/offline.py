@@ -1,5 +1,6 @@
 """Distillation without an LLM: one pass over a chain's sentences."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -21,11 +22,11 @@ from athena_core.records import Message
 from athena_core.text.sentences import sentences
 from athena_core.text.terms import terms
 
-MOST_SENTENCES = 40  # of one message
 REPLY_OPENING = 240  # How many characters of a reply may reach the summary.
 SUBSTANTIAL = 400  # A message of this many characters is no chatter, whatever it says.
 LONGEST_NAME = 80
 
+_THE_USER = re.compile(r"(?i)(?:the )?user(['’]s)?(?= )")
 _NOTED = Sense(Predicate("noted", "noted", kind="thing"))
 
 
@@ -40,19 +41,25 @@ def distil(messages: Sequence[Message]) -> Digest:
                 said.append(_line(message.name or "", sentence, _priority(found)))
                 notes += found
         elif message.role == "assistant" and len(replies) < 4:
-            opening = sentences(own_words(message.safe_text[:REPLY_OPENING]))[:2]
+            opening = sentences(message.safe_text[:REPLY_OPENING].partition("```")[0])[:2]
             replies += [_line("Assistant", sentence, 0) for sentence in opening]
     notes = list(_settled(notes))
-    lines = [line for line in (*said, *replies) if line.terms - rules().chatter] or said[:1]
-    return Digest(summarise(lines), _importance(messages, said or replies, notes), tuple(notes))
+    chatter = rules().chatter
+    lines = [line for line in said + replies if line.priority > 1 or len(line.terms - chatter) > 1]
+    summary = summarise(lines or (said + replies)[:1])
+    return Digest(summary, _importance(messages, said or replies, notes), tuple(notes))
 
 
 def remembered(message: Message) -> list[Note]:
     """Return what a `remember` states: at least one fact, in the given words."""
     text = message.safe_text
-    notes = list(_settled([note for _, found in _read(message, 0) for note in found]))
-    claims = [note for note in notes if isinstance(note, Claim)]
-    if not claims:
+    for wording in _wordings(text):
+        read = _read(replace(message, safe_text=wording), 0)
+        notes = list(_settled([note for _, found in read for note in found]))
+        if claims := [note for note in notes if isinstance(note, Claim)]:
+            break
+    else:
+        notes = []
         me, name = speaker(message.name), clipped(" ".join(text.split()), LONGEST_NAME)
         claims = [Source(message, 0, me).claim(me, _NOTED, name, text, key=stable_id("", text))]
     main = max(claims, key=lambda claim: (not claim.denial, len(claim.text)))
@@ -63,16 +70,23 @@ def remembered(message: Message) -> list[Note]:
 def worth_a_call(messages: Sequence[Message], importance: float) -> bool:
     """Tell whether an LLM could learn anything from a chain."""
     return importance >= ORDINARY[0] and any(
-        message.role == "user" and own_words(message.safe_text).strip() for message in messages
+        message.role == "user" and own_words(message.safe_text) for message in messages
     )
 
 
 def _read(message: Message, turn: int) -> Iterator[tuple[str, list[Note]]]:
     source = Source(message, turn, speaker(message.name))
     statements = Statements(source)
-    for sentence in sentences(own_words(message.safe_text))[:MOST_SENTENCES]:
+    for sentence in own_words(message.safe_text):
         parts = clauses(sentence)
-        yield sentence, [*statements.read(parts), *tasks(source, parts)]
+        yield sentence, [*statements.read(parts), *tasks(source, parts)] if parts else []
+
+
+def _wordings(text: str) -> list[str]:
+    """Return ways to read a note, which may call its subject "the user", or leave it out."""
+    if third_person := _THE_USER.match(text):
+        return [("My" if third_person[1] else "I") + text[third_person.end() :]]
+    return [text, f"I {text[:1].lower()}{text[1:]}"]
 
 
 def _line(speaker: str, sentence: str, priority: int) -> Line:

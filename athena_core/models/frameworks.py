@@ -43,7 +43,7 @@ class LlamaIndexLLM:
 
 
 class LangChainEmbedder:
-    """Any LangChain `Embeddings`. `name` identifies its vectors: by default, its class and model."""
+    """Any LangChain embeddings. `name` identifies their vectors: by default, class and model."""
 
     def __init__(self, embeddings: Any, *, name: str | None = None) -> None:
         self._embeddings = _having("embed_documents", embeddings, "LangChain embeddings")

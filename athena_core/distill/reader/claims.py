@@ -13,9 +13,7 @@ from athena_core.text.dates import Period, periods
 from athena_core.text.terms import terms
 
 LONG_AGO = timedelta(days=366)
-_FIRST_PERSON = frozenset(
-    ("i", "i'm", "i've", "i'll", "im", "ive", "my", "me", "we", "our", "let's")
-)
+_FIRST_PERSON = frozenset(("i", "im", "ive", "my", "me", "we", "our", "us", "let"))
 _PREPOSITIONS = frozenset(
     ("on", "in", "since", "by", "until", "for", "of", "from", "to", "before", "after", "is", "the")
 )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from athena_core.distill.reader.rules import rules
@@ -10,23 +11,17 @@ from athena_core.text.dates import MONTHS, WEEKDAYS
 
 LONGEST_CLAUSE = 40  # words
 _EDGES = "\"'“”‘’()[]{}*_`.,;:!?…"
+_KEY = itemgetter(0)
 _REASONS = ("because", "since", "as", ";")
-_FORMS = {
-    **dict.fromkeys(("am", "is", "are", "been"), ("be",)),
-    **dict.fromkeys(("can't", "cant", "cannot"), ("can", "not")),
-    **dict.fromkeys(("dont", "doesnt"), ("do", "not")),
-    **dict.fromkeys(("-", "--", "–", "—"), (";",)),
-    **{
-        "has": ("have",),
-        "does": ("do",),
-        "were": ("was",),
-        "&": ("and",),
-        "won't": ("will", "not"),
-    },
-    **{"im": ("i", "be"), "ive": ("i", "have"), "isnt": ("be", "not"), "havent": ("have", "not")},
-    **{"let's": ("we", "let"), "lets": ("we", "let"), "favorite": ("favourite",)},
+_ENDINGS = {
+    "n't": "not",
+    "'m": "be",
+    "'re": "be",
+    "'ve": "have",
+    "'ll": "will",
+    "'d": "would",
+    "'s": "'s",
 }
-_ENDINGS = {"n't": "not", "'m": "be", "'re": "be", "'ve": "have", "'ll": "will", "'d": "would"}
 
 
 class Word(NamedTuple):
@@ -76,9 +71,14 @@ def is_past(key: str) -> bool:
 
 
 def clauses(sentence: str) -> list[Clause]:
-    """Return a sentence's clauses."""
-    grammar = rules().grammar
-    parts = list(_parts(read_words(sentence)))
+    """Return a sentence's clauses, or none if no rule could read them."""
+    label, colon, rest = sentence.partition(": ")
+    if colon and (opening := rules().labels.get(label.lower())):
+        sentence = f"{opening} {rest.rstrip('?')}"
+    grammar, words = rules().grammar, read_words(sentence)
+    if rules().cues.isdisjoint(map(_KEY, words)) and "ed" not in sentence:
+        return []
+    parts = list(_parts(words))
     asks = bool(parts) and "?" in sentence[-3:]
     casual = sentence[1:].replace(" I", "").islower() and sentence[0] in sentence[0].lower() + "I"
     unreal = asks and len(parts[-1][1]) <= 3 and parts[-1][1][0].key in grammar.tags
@@ -96,8 +96,9 @@ def clauses(sentence: str) -> list[Clause]:
         elif asks and position == len(parts):
             unreal = True
         fiction = keys[0] == "in" and keys[-1] in grammar.fictions
-        unreal = unreal or question or fiction or keys[0] in grammar.hedges
-        hedged = not grammar.hedges.isdisjoint(keys)
+        pastes = words[-1].written.endswith(":") and not grammar.materials.isdisjoint(keys)
+        unreal = unreal or question or fiction or pastes or keys[0] in grammar.hedges
+        hedged = keys[0] in grammar.conditions or not grammar.hedges.isdisjoint(keys)
         if when:
             words = [*map(_unpunctuated, words), *when]
             keys, when = [word.key for word in words], []
@@ -110,10 +111,8 @@ def clauses(sentence: str) -> list[Clause]:
 
 
 def _parts(words: list[Word]) -> Iterator[tuple[str, list[Word]]]:
-    grammar = rules().grammar
-    marks = [
-        n for n, w in enumerate(words) if w[0] in grammar.breaks or w[0] in grammar.weak_breaks
-    ]
+    joints = rules().joints
+    marks = [n for n, word in enumerate(words) if word[0] in joints]
     joint, start, kept = "", 0, -1
     for mark in marks:
         key = words[mark].key
@@ -160,7 +159,7 @@ def _aside(words: list[Word], comma: int) -> int:
 def _opening(words: list[Word]) -> tuple[list[Word], list[Word]]:
     """Split a clause into the time phrase that opens it and the rest, less any filler."""
     grammar, time = rules().grammar, rules().time
-    if words[0].key == "i" and len(words) > 1 and words[1].key not in ("should", "forgot"):
+    if words[0].key not in rules().leads_in and not words[0].key[0].isdigit():
         return [], words
     keys = [word.key for word in words[:12]]
     start = 0
@@ -188,13 +187,10 @@ def _unpunctuated(word: Word) -> Word:
 @lru_cache(maxsize=1 << 15)
 def _read(chunk: str) -> tuple[Word, ...]:
     bare = chunk.strip(_EDGES).replace("’", "'")
-    key, second = bare.lower(), ()
-    if key not in _FORMS:
-        for ending, meaning in (*_ENDINGS.items(), ("'s", "'s")):
-            if key.endswith(ending):
-                key, bare, second = key[: -len(ending)], bare[: -len(ending)], (Word(meaning),)
-                break
-    first, *rest = _FORMS.get(key, (key,))
-    words = (Word(first, bare, chunk), *map(Word, rest), *second) if first else ()
+    forms, key = rules().forms, bare.lower()
+    ending = "" if key in forms else next(filter(key.endswith, _ENDINGS), "")
+    key, bare = key.removesuffix(ending), bare[: len(bare) - len(ending)]
+    keys = f"{forms.get(key, key)} {_ENDINGS.get(ending, '')}".split() if key else []
+    words = (Word(keys[0], bare, chunk), *map(Word, keys[1:])) if keys else ()
     mark = chunk.rstrip("\"'”’)")[-1:]
-    return (*words, Word("," if mark == "," else ";")) if mark and mark in ",;:…" else words
+    return (*words, Word(mark.replace("…", ";"))) if mark and mark in ",;:…" else words

@@ -14,23 +14,27 @@ def doings(source: Source, said: Statement) -> list[Note]:
     table, subject, keys = rules(), said.subject, said.clause.keys
     rest = [key for key in keys[said.verb :] if key not in table.grammar.adverbs]
     timed = not table.time.words.isdisjoint(keys) or not table.time.habitual.isdisjoint(keys)
-    if len(rest) < 2 or not (timed or keys[-1].isdigit()):
+    abstains = len(rest) == 2 and rest[0] in ("not", "never") and rest[1] in table.time.abstentions
+    if len(rest) < 2 or not (timed or abstains or keys[-1].isdigit()):
         return []
-    if not table.grammar.pointers.isdisjoint(_untimed(rest)) or subject.kind is None:
+    if not table.grammar.pointers.isdisjoint(_untimed(rest)):
         return []
-    if _is_habit(keys, rest):
+    # A bare name may be any noun that starts a sentence, so it needs a verb that says much.
+    animate = subject.animate or (subject.kind is None and rest[0] not in ("be", "was", "have"))
+    if abstains or _is_habit(keys, rest):
         value = wording(said.clause.words[said.verb :])
         text = wording(said.clause.words)
-        return [source.claim(subject, _HABIT, value, text)] if subject.animate else []
+        return [source.claim(subject, _HABIT, value, text)] if animate else []
     if not table.grammar.negators.isdisjoint(rest):
         return []
     verb = rest[rest[0] in ("have", "'s") and is_past(rest[1])]
     happened = is_past(verb) or (verb == "was" and rest[1] in ("in", "at", "born"))
-    if happened and subject.animate and "to" not in rest[2:3]:
+    if happened and animate and "to" not in rest[2:3]:
         return _dated(source, said, "did")
     planned = rest[0] == "will" or (rest[0] == "be" and rest[1] in table.time.underway)
     booked = rest[0] in ("have", "be") and not table.time.appointments.isdisjoint(keys)
-    return _dated(source, said, "plans") if booked or (planned and subject.animate) else []
+    booked = booked or rest[0] in table.time.scheduled
+    return _dated(source, said, "plans") if booked or (planned and animate) else []
 
 
 def _is_habit(keys: list[str], rest: list[str]) -> bool:
@@ -57,11 +61,12 @@ def _dated(source: Source, said: Statement, name: str) -> list[Note]:
     text, period = source.dated(wording(words), ahead=name == "plans")
     if period is None or (period.start > today if name == "did" else period.end < today):
         return []
-    told = wording(words[said.verb if said.subject.animate else 0 :])
+    told = wording(words[0 if said.subject.kind == "thing" else said.verb :])
     before, _, after = (part.split() for part in told.partition(period.phrase))
     while before and before[-1] in ("on", "in", "for", "about", "the", "is"):
         before.pop()
-    if not (value := " ".join(w for w in before + after if w not in rules().grammar.adverbs)):
+    skipped = rules().grammar.adverbs | {"am", "is", "are"}
+    if not (value := " ".join(w for w in before + after if w not in skipped)):
         return []
     predicate = Predicate(name, f"{name} {period.start}", passing=True)
     since = source.start_of(period) if name == "did" else None

@@ -60,6 +60,8 @@ def _sense(reading: Reading, keys: list[str]) -> Sense | None:
     if reading.negated or reading.former:
         unsure = not sense.positive or sense.change or sense.predicate.value == "rest"
         return None if unsure else Sense(sense.predicate, False)
+    if sense.change and ("when" in keys or "once" in keys):  # "when I was ten" is no news.
+        return None
     if "also" in keys or keys[-1] == "too" or keys[-2:] == ["as", "well"]:
         holds = "many" if sense.predicate.holds == "many" else "some"
         return Sense(replace(sense.predicate, holds=holds), sense.positive)  # type: ignore[arg-type]
@@ -130,20 +132,14 @@ def _notes(source: Source, match: Match) -> Iterator[Note]:
     if sense.positive and (employer := _employer(source, said, sense, end)):
         yield employer
         words = words[:end]
-    text, value, key, period = wording(words), name_of(words[start:end]), "", None
-    if predicate.value == "phrase" and not predicate.among:
-        # To love hiking in the hills and to hate hiking in the rain is no change of mind.
-        qualified = predicate.opposite or predicate.name == "prefers"
-        key = key_of(name_of(_bare(words[start:]))) if qualified else ""
-    else:
-        text, period = source.dated(text, ahead=predicate.value == "date")
-    if predicate.value == "rest":
-        value, _ = source.dated(wording(words[start:]))
-        if not {"not", "against"}.isdisjoint(said.clause.keys[said.verb : start]):
-            value = f"against: {value}"
-    elif predicate.value == "date" and period:
-        value = period.label
-    elif predicate.name == "prefers" and (rival := _rival(words, end)):
+    text, period = wording(words), None
+    taste = bool(predicate.opposite) or predicate.name == "prefers"
+    if not taste and predicate.value != "text":  # "I love Friday nights" names no day.
+        text, period = source.dated(text, ahead=predicate.value in ("date", "rest"))
+    value = _value(source, match)
+    # To love hiking in the hills and to hate hiking in the rain is no change of mind.
+    key = key_of(name_of(_bare(words[start:]))) if taste else ""
+    if predicate.name == "prefers" and (rival := _rival(words, end)):
         key = key_of(value)
         yield source.claim(subject, Sense(predicate, positive=False), rival, text)
     since = source.long_ago(period) if sense.change else None
@@ -155,6 +151,18 @@ def _notes(source: Source, match: Match) -> Iterator[Note]:
         yield source.alias(subject.name, value)
 
 
+def _value(source: Source, match: Match) -> str:
+    clause, reader = match.said.clause, match.sense.predicate.value
+    words = clause.words[match.start : match.end]
+    if reader not in ("rest", "date"):
+        return wording(words) if reader == "text" else name_of(words)
+    value, period = source.dated(wording(words), ahead=True)
+    if reader == "date" and period:
+        return period.label
+    refused = not {"not", "against"}.isdisjoint(clause.keys[match.said.verb : match.start])
+    return f"against: {value}" if refused else value
+
+
 def _rival(words: list[Word], end: int) -> str:
     """Return "coffee" of "I prefer tea to coffee"."""
     rest = _bare(words[end:])
@@ -164,12 +172,16 @@ def _rival(words: list[Word], end: int) -> str:
 def _employer(source: Source, said: Statement, sense: Sense, end: int) -> Note | None:
     """Return the second fact of "I'm a nurse at Fennel"."""
     clause, works_at = said.clause, rules().predicates["works at"]
-    if sense.predicate.slot != "works as" or clause.keys[end : end + 1] not in (["at"], ["for"]):
+    if sense.predicate.slot != "works as" or clause.keys[end : end + 1] not in (
+        ["at"],
+        ["for"],
+        ["of"],
+    ):
         return None
     if not (span := read_value(works_at, clause, end + 1)):
         return None
     name = name_of(clause.words[slice(*span)])
     text = f"I work at {name}" if said.subject.own else f"{said.subject.name} works at {name}"
-    # A student at Leiden may well work somewhere else.
-    holds = "some" if "student" in clause.keys else "one"
+    # A student at Leiden, or the founder of Fennel, may well work somewhere else.
+    holds = "one" if clause.keys[end] == "at" and "student" not in clause.keys else "some"
     return source.claim(said.subject, Sense(replace(works_at, holds=holds)), name, text)  # type: ignore[arg-type]

@@ -14,7 +14,6 @@ from athena_core.distill.reader.subjects import (
     speaker,
 )
 from athena_core.knowledge.note import Note
-from athena_core.records import EntityKind
 
 _IS = ("be", "'s")
 _CALLED = ("called", "named")
@@ -75,8 +74,9 @@ def attribute(source: Source, said: Statement) -> list[Note]:
     text = wording(clause.words)
     if noun in ("deadline", "launch date"):
         text, value = source.dated(text, ahead=True)[0], source.dated(value, ahead=True)[0]
-    rank = 12 if favourite else table.attributes[noun]
-    kind: EntityKind | None = "tool" if noun in ("database", "editor") else None
+    rank = 12 if favourite else table.attributes.get(noun, 0)
+    kind = table.attribute_kinds.get(noun)
+    value = name_of(words) if kind else value
     predicate = Predicate(noun, noun, holds="one", kind=kind, rank=rank)
     notes: list[Note] = [source.claim(subject, Sense(predicate), value, text, key=value.casefold())]
     return notes + (

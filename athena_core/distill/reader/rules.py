@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
+from itertools import chain
 from typing import Any, Literal
 
 from athena_core.records import EntityKind
@@ -17,14 +18,15 @@ class Predicate:
 
     name: str
     slot: str
-    phrases: Sequence[str] = ()
-    changes: Sequence[str] = ()
-    against: Sequence[str] = ()
+    phrases: list[str] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
+    against: list[str] = field(default_factory=list)
     opposite: str = ""
     holds: Literal["one", "some", "many"] = "many"
     value: str = "phrase"
     capitals: bool = False
     among: str = ""
+    before: str = ""
     broad: str = ""
     kind: EntityKind | None = None
     subject: Literal["person", "project", "thing", "any"] = "person"
@@ -59,7 +61,8 @@ class Words(frozenset[str]):
 
     def at(self, keys: Sequence[str], start: int) -> int:
         """Return the length of the longest entry that begins at `start`, or 0."""
-        longest = self._longest.get(keys[start], 0) if start < len(keys) else 0
+        if start >= len(keys) or not (longest := self._longest.get(keys[start])):
+            return 0
         for length in range(min(longest, len(keys) - start), 0, -1):
             if " ".join(keys[start : start + length]) in self:
                 return length
@@ -91,9 +94,12 @@ class Rules:
         for action, verbs in words["same"].items():
             for term in terms(verbs):
                 self.actions.setdefault(term, []).append(action)
+        self.forms: dict[str, str] = words["forms"]
         self.paraphrases: dict[str, str] = words["paraphrases"]
+        self.labels: dict[str, str] = words["labels"]
         self.paraphrased = Words(self.paraphrases)
         self.attributes: dict[str, int] = entries.pop("attributes")
+        self.attribute_kinds: dict[str, EntityKind] = entries.pop("attribute_kinds")
         self.predicates = {title: _predicate(title, entry) for title, entry in entries.items()}
         self.verbs = Branch()
         for predicate in (each for p in self.predicates.values() for each in _spread(p)):
@@ -114,6 +120,21 @@ class Rules:
         self.no_matter = self.time.words | self.time.links | grammar.adverbs | tasks.closers
         self.no_matter |= tasks.fillers | grammar.pointers
         self.task_cues = tasks.open_states | tasks.cues
+        self.joints = grammar.breaks | grammar.weak_breaks
+        self.leads_in = _parts_of(grammar.openers) | self.time.words | self.time.links
+        # Most sentences hold none of these, and need no further reading.
+        known = [
+            *self.attributes,
+            *self.paraphrases,
+            *chain(*self.values.values()),
+            *tasks.dismissals,
+        ]
+        phrases = chain(*(p.phrases + p.changes + p.against for p in self.predicates.values()))
+        telling = _parts_of([*known, *phrases]) | self.task_cues | tasks.closers | grammar.past
+        self.cues = (
+            (telling | self.starts_verb | self.time.words) - grammar.commonplace - grammar.adverbs
+        )
+        self.cues |= {"i", "we", "my", "our", "me", "still", "favourite"}
 
     def _plant(self, phrases: Iterable[str], sense: Sense) -> None:
         for first, *rest in map(str.split, phrases):
@@ -137,6 +158,10 @@ def _table(name: str) -> dict[str, Any]:
 def _predicate(title: str, entry: dict[str, Any]) -> Predicate:
     name = entry.get("name", title)
     return Predicate(**{"name": name, "slot": name, **entry})
+
+
+def _parts_of(entries: Iterable[str]) -> frozenset[str]:
+    return frozenset(" ".join(entries).split())
 
 
 def _spread(predicate: Predicate) -> list[Predicate]:

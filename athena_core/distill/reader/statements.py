@@ -4,15 +4,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from athena_core.distill.reader.claims import Source, Statement
-from athena_core.distill.reader.clauses import Clause, Word, is_past, read_words
+from athena_core.distill.reader.clauses import Clause, Word, is_past, read_words, wording
 from athena_core.distill.reader.doings import doings
 from athena_core.distill.reader.facts import facts
 from athena_core.distill.reader.namings import attribute, introduced
 from athena_core.distill.reader.rules import rules
-from athena_core.distill.reader.subjects import Subject, find_verb, introductions, read_subject
+from athena_core.distill.reader.subjects import (
+    Subject,
+    find_verb,
+    introductions,
+    is_name,
+    name_of,
+    read_subject,
+)
 from athena_core.knowledge.note import Note
 from athena_core.knowledge.notes import Claim
 
+_OBJECT_STARTS = ("a", "an", "the", "my", "to")
 _SHARING = ("and", "but", ",", "then", "though", "although", "plus")
 
 
@@ -31,8 +39,11 @@ class Statements:
             if clause.mood != "stated":
                 shared = []
                 continue
-            for who in introductions(clause, self._source.me):
-                notes += self._introduce(who)
+            if not rules().any_role.isdisjoint(clause.keys):
+                for who in introductions(clause, self._source.me):
+                    notes += self._introduce(who)
+            if position > 1 and clause.keys[0] in ("who", "which"):
+                clause, shared = _relative(sentence[position - 2], clause), []
             for whole in _completions(clause, shared):
                 if (said := self._statement(whole)) is None:
                     continue
@@ -43,7 +54,7 @@ class Statements:
                     break
             else:
                 shared = shared if len(clause.keys) <= 3 else []
-        return list(dict.fromkeys(notes))
+        return list(dict.fromkeys(notes)) if len(notes) > 1 else notes
 
     def _statement(self, clause: Clause) -> Statement | None:
         if not (verb := find_verb(clause)):
@@ -79,10 +90,14 @@ class Statements:
 
 def _completions(clause: Clause, shared: list[Word]) -> Iterator[Clause]:
     """Yield the ways to read a clause: "I'm vegan and live in Oslo and allergic to nuts"."""
-    table = rules()
+    table, keys = rules(), clause.keys
+    if "my" in keys[2:5] and (turned := _turned(clause)):
+        yield from _completions(turned, [])
+    if not clause.joint and len(keys) > 1 and keys[1] in _OBJECT_STARTS and is_past(keys[0]):
+        yield clause.of(read_words(f"I {keys[0]}") + clause.words[1:])  # "Ran a 10k yesterday."
     if (
         not shared
-        and clause.joint in ("", ";", ",")
+        and clause.joint in ("", ";", ":", ",")
         and (n := table.paraphrased.at(clause.keys, 0))
     ):
         yield clause.of(read_words(table.paraphrases[" ".join(clause.keys[:n])]) + clause.words[n:])
@@ -94,6 +109,25 @@ def _completions(clause: Clause, shared: list[Word]) -> Iterator[Clause]:
             be = {"i": "am", "we": "are"}.get(shared[0].key, "is")
             yield clause.of(shared + read_words(be) + clause.words)
     yield clause
+
+
+def _relative(before: Clause, clause: Clause) -> Clause:
+    """Return "... Kestrel, which runs on ClickHouse" as "Kestrel runs on ClickHouse"."""
+    for start in range(len(before.words)):
+        if is_name(name := before.words[start:], casual=False):
+            return clause.of(read_words(name_of(name)) + clause.words[1:])
+    return clause
+
+
+def _turned(clause: Clause) -> Clause | None:
+    """Return "rowing is my favourite sport" as "my favourite sport is rowing"."""
+    my = clause.keys.index("my", 2)
+    noun = [word for word in clause.words[my + 1 :] if word.key != "now"]
+    if clause.keys[my - 1] != "be" or not noun or noun[0].key not in ("favourite", "home"):
+        return None
+    if clause.keys[0] in rules().starts_no_phrase:
+        return None
+    return clause.of(read_words(f"my {wording(noun)} is") + clause.words[: my - 1])
 
 
 def _shared_subject(said: Statement, found: list[Note], later: Sequence[Clause]) -> list[Word]:

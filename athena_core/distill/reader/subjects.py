@@ -49,12 +49,21 @@ def find_verb(clause: Clause) -> int:
             if following and following[0] in rules().verbs.following["be"].following:
                 return n
             possessive = possessive or n
-        elif (keys[n] in starts or is_past(keys[n])) and not clause.words[n].bare.istitle():
+        elif (
+            keys[n] in starts or is_past(keys[n]) or _follows_person(clause, n)
+        ) and not clause.words[n].bare.istitle():
             if not possessive or n > possessive + 1:
                 return n
             if keys[n] in rules().grammar.adverbs or is_past(keys[n]) or keys[n] == "not":
                 break
     return possessive
+
+
+def _follows_person(clause: Clause, at: int) -> bool:
+    """Tell whether a word that no table knows is a verb: "my daughter Alma swims"."""
+    before = clause.words[at - 1]
+    after_name = before.bare.istitle() and before.key not in rules().no_name
+    return clause.keys[at][-1] == "s" and (after_name or before.key in rules().any_role)
 
 
 def read_subject(words: Sequence[Word], me: Subject, casual: bool) -> Subject | None:
@@ -73,8 +82,6 @@ def read_subject(words: Sequence[Word], me: Subject, casual: bool) -> Subject | 
 
 def introductions(clause: Clause, me: Subject) -> Iterator[Subject]:
     """Yield everyone whom the clause names as the speaker's: "... with my sister Ada"."""
-    if rules().any_role.isdisjoint(clause.keys):
-        return
     for start, key in enumerate(clause.keys):
         if key in ("my", "our"):
             rest = clause.words[start + 1 : start + 7]
@@ -111,10 +118,12 @@ def _owned(owner: Subject, words: Sequence[Word], casual: bool) -> Subject | Non
     noun = " ".join(keys)
     if not keys or len(keys) > 5:
         return None
-    if noun in table.attributes or (keys[0] == "favourite" and len(keys) > 1):
+    if noun.partition(" for ")[0] in table.attributes or (keys[0] == "favourite" and len(keys) > 1):
         return replace(owner, attribute=noun.replace("color", "colour"))
     if not table.ends_phrase.isdisjoint(keys) or keys[-1] in table.starts_no_phrase:
         return None
+    if keys[0] in table.roles.projects and (project := _named(words, casual, definite=True)):
+        return project
     at = max((n for n, word in enumerate(words) if _is_role(word)), default=-1)
     name = words[at + 1 :]
     if at < 0 or (name and not is_name(name, casual)):

@@ -1,7 +1,7 @@
 """Reads what is left open, and what was done that may have been open."""
 
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from athena_core.distill.reader.claims import Source
 from athena_core.distill.reader.clauses import Clause, is_past, wording
@@ -16,10 +16,7 @@ WAIT = "wait"
 def tasks(source: Source, sentence: Sequence[Clause]) -> list[Task]:
     """Return the openings and resolutions of one sentence."""
     found: list[Task] = []
-    for position, clause in enumerate(sentence):
-        if clause.keys in (["todo"], ["to-do"], ["action", "item"]):
-            found += [task for item in sentence[position + 1 :] for task in _open(source, item, 0)]
-            break
+    for clause in sentence:
         if not rules().task_cues.isdisjoint(clause.keys) and (opened := _opened(source, clause)):
             found += opened
         elif clause.mood == "stated":
@@ -65,7 +62,7 @@ def _opened(source: Source, clause: Clause) -> list[Task]:
     if clause.mood == "unreal":
         return []
     start = int(keys[0] in ("i", "we"))
-    if not start and clause.joint not in ("", ";", "but"):
+    if not start and clause.joint not in ("", ";", ":", "but"):
         return _open_state(source, clause)
     plain = [n for n in range(start, len(keys)) if keys[n] not in table.grammar.adverbs]
     said = [keys[n] for n in plain]
@@ -102,11 +99,13 @@ def _open_state(source: Source, clause: Clause) -> list[Task]:
 
 def _resolved(source: Source, clause: Clause) -> list[Task]:
     table, keys = rules(), clause.keys
-    if length := table.tasks.dismissals.at(keys, keys[0] in ("i", "we")):
-        matter = matter_of(keys[length + (keys[0] in ("i", "we")) :])
+    start = int(keys[0] in ("i", "we"))
+    if length := table.tasks.dismissals.at(keys, start):
+        matter = matter_of(keys[start + length :])
         return [resolution(source, "", matter)] if matter else []
-    verbs = [key for key in keys if key in table.grammar.past or key.endswith("ed")]
-    if not verbs or not table.undoes.isdisjoint(keys):
+    past = table.grammar.past
+    verbs = [key for key in keys if key in past or key[-2:] == "ed"]
+    if not verbs or not table.undoes.isdisjoint(keys) or ("to", "be") in pairwise(keys):
         return []
     if not table.tasks.closers.isdisjoint(verbs):
         return [resolution(source, "", matter_of(keys))]

@@ -15,7 +15,10 @@ def read_value(predicate: Predicate, clause: Clause, start: int) -> Span | None:
     """Return where the predicate's value is, if the words from `start` on fit it."""
     if start >= len(clause.keys):
         return None
-    return (_listed if predicate.among else _READERS[predicate.value])(predicate, clause, start)
+    span = (_listed if predicate.among else _READERS[predicate.value])(predicate, clause, start)
+    if span and predicate.before and clause.keys[span[1] : span[1] + 1] != [predicate.before]:
+        return None
+    return span
 
 
 def phrase_end(keys: list[str], start: int) -> int:
@@ -41,7 +44,7 @@ def _phrase(predicate: Predicate, clause: Clause, start: int) -> Span | None:
     keys, table = clause.keys, rules()
     if keys[start] == "to" and start + 1 < len(keys):
         start += 1
-    first = _past_article(keys, start) + (keys[start] == "my" and predicate.name == "owns")
+    first = _past_article(keys, start) + (keys[start] == "my" and _takes_my(keys, start))
     if first == len(keys):
         return None
     end = phrase_end(keys, first)
@@ -57,16 +60,23 @@ def _phrase(predicate: Predicate, clause: Clause, start: int) -> Span | None:
     return (first, end) if end - first <= LONGEST_PHRASE else None
 
 
+def _takes_my(keys: list[str], at: int) -> bool:
+    """Pass "I sold my bike" and "I like my coffee black", but not "I love my job"."""
+    return keys[at - 1] == "sold" or (keys[at - 1] in ("like", "prefer") and len(keys) > at + 2)
+
+
 def _name(predicate: Predicate, clause: Clause, start: int) -> Span | None:
     keys, table = clause.keys, rules()
     first = start + (keys[start] == "the" or keys[start] in table.roles.projects)
-    if predicate.kind in ("project", "tool") and "called" in keys[start : start + 5]:
-        first = keys.index("called", start) + 1
+    if keys[start] in ("a", "an"):  # "a firm called Fennel", "a small flat in Ghent"
+        for at in range(start + 2, min(start + 6, len(keys))):
+            home = predicate.kind == "place" and keys[at - 1] in table.values.dwellings
+            first = at + 1 if keys[at] == "called" or (home and keys[at] == "in") else first
     if name := leading_name(clause.words[first:]):
         end = first + len(name)
         if keys[end : end + 1] == ["'s"]:  # "Fennel's chess club", "St Mary's"
             end = phrase_end(keys, end)
-        elif end < phrase_end(keys, end - 1) and keys[end] not in table.roles.projects:
+        elif end < phrase_end(keys, end - 1) and not _is_venture(predicate, keys, first, end):
             return None  # "a Python script" names no Python.
     else:
         end = phrase_end(keys, start)
@@ -77,6 +87,12 @@ def _name(predicate: Predicate, clause: Clause, start: int) -> Span | None:
     value = " ".join(keys[first:end])
     misfit = predicate.kind in ("place", "person") and value in table.values.tools
     return None if misfit or value in table.grammar.not_names else (first, end)
+
+
+def _is_venture(predicate: Predicate, keys: list[str], first: int, end: int) -> bool:
+    """Pass "the Atlas migration" and "Atlas service" as names for Atlas."""
+    the_one = predicate.kind == "project" and keys[first - 1] == "the"
+    return the_one or keys[end] in rules().roles.projects
 
 
 def _lower_case_fits(predicate: Predicate, clause: Clause) -> bool:
@@ -96,6 +112,8 @@ def _listed(predicate: Predicate, clause: Clause, start: int) -> Span | None:
         if end == phrase_end(keys, end - 1) or keys[end] in ("diet", "food"):
             return first, end
     end = phrase_end(keys, first)
+    if predicate.among == "jobs" and "of" in keys[first:end]:
+        end = keys.index("of", first)
     end -= keys[end - 1] == "diet"
     if end <= first or end - first > 4 or keys[end - 1] not in known:
         return None
@@ -135,7 +153,9 @@ def _given_name(predicate: Predicate, clause: Clause, start: int) -> Span | None
 
 
 def _model(predicate: Predicate, clause: Clause, start: int) -> Span | None:
-    return _phrase(predicate, clause, start) if clause.keys[start] in ("a", "an") else None
+    counted = clause.keys[start + 1 : start + 2] in (["few"], ["couple"], ["bunch"], ["pair"])
+    one = clause.keys[start] in ("a", "an") and not counted
+    return _phrase(predicate, clause, start) if one else None
 
 
 def _date(predicate: Predicate, clause: Clause, start: int) -> Span | None:
@@ -152,6 +172,7 @@ _READERS: dict[str, Callable[[Predicate, Clause, int], Span | None]] = {
     "phrase": _phrase,
     "name": _name,
     "rest": _rest,
+    "text": _rest,
     "age": _age,
     "given name": _given_name,
     "model": _model,

@@ -35,6 +35,8 @@ def readings(keys: list[str], start: int) -> list[Reading]:
         after, denied = _skip(keys, start + 1)
         if not denied and not negated:
             found = readings(keys, after) + found
+        elif keys[after : after + 1] == ["be"]:
+            found = _walk(rules().verbs, keys, after, negated=True)
     return found
 
 
@@ -59,6 +61,10 @@ def _walk(branch: Branch, keys: list[str], at: int, negated: bool) -> list[Readi
         if key == "from" and "to" in branch.following and "to" in keys[at + 2 : at + 6]:
             left = at + 1, keys.index("to", at + 2)
             at, key = left[1], "to"
+        if key not in branch.following and (gap := branch.following.get("*")):
+            ahead = (n for n in range(at + 1, min(at + 4, len(keys))) if keys[n] in gap.following)
+            if resume := next(ahead, 0):
+                branch, at, key = gap, resume, keys[resume]
         if key == "an" and key not in branch.following:
             key = "a"
         elif key == "a" and keys[at + 1 : at + 2] and keys[at + 1] in rules().grammar.adverbs:
