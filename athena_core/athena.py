@@ -31,8 +31,8 @@ class Athena:
         store: A path, ":memory:" or a PostgreSQL URL.
         embedder: Turns text into vectors; by default a small local model.
         llm: Reads each closed chain in the background, for richer summaries and facts.
-        graph: A Neo4j URL or driver, to serve the long-term graph.
-        cache: A Redis URL or client, to serve windows and profiles.
+        graph: A Neo4j URL or driver, to serve the long-term graph. False retires one.
+        cache: A Redis URL or client, to serve windows and profiles. False retires one.
         settings: How memories cool, and what they may spend.
         clock: Gives the time, as an aware datetime.
     """

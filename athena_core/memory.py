@@ -140,8 +140,7 @@ class Memory(Displayed):
         """Return this conversation's newest whole turns, valid as a chat request."""
         positive("budget", budget)
         with self._engine.reading(self._who) as visit:
-            read = partial(windows.read, visit, self.conversation, budget)
-            return Records(self._engine.mirrors.window(visit, self.conversation, budget, read))
+            return Records(self._engine.mirrors.window(visit, self.conversation, budget))
 
     def set_window(self, messages: Messages) -> None:
         """Replace the window, or empty it with `[]`. The log is left alone."""
@@ -215,6 +214,8 @@ class Memory(Displayed):
         with self._engine.writing(self._who) as visit:
             binding = visit.instructions.binding(self.agent, self.conversation)
             forgotten = forgetting.forget(visit, id, binding)
+            if forgotten.instructions != (id,):
+                self._engine.mirrors.purging(visit.sql, visit.owner)
         if forgotten.instructions != (id,):
             self._engine.purge(visit.owner)
         return forgotten

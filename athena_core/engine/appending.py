@@ -8,11 +8,12 @@ from athena_core.distill.offline import remembered
 from athena_core.engine import capping, chaining
 from athena_core.engine.engine import Engine, Who
 from athena_core.engine.visit import Visit
-from athena_core.errors import InputError
+from athena_core.errors import InputError, StoreError
 from athena_core.intake import SYSTEM_ROLES
 from athena_core.knowledge.note import Note
 from athena_core.recall.passages import prepare
 from athena_core.records import Message
+from athena_core.storage.database import ConnectionLostError
 from athena_core.storage.log import Prepared
 
 Choose = Callable[[Visit], list[Message]]
@@ -45,6 +46,16 @@ def add(engine: Engine, who: Who, messages: Sequence[Message]) -> list[Message]:
 
 def append_chosen(engine: Engine, who: Who, choose: Choose) -> list[Message]:
     """Store what `choose` picks, and return it. Embedding happens while no lock is held."""
+    try:
+        return _append(engine, who, choose)
+    except ConnectionLostError as lost:
+        try:  # The messages have their ids by now, so a second try cannot double them.
+            return _append(engine, who, choose)
+        except StoreError:
+            raise lost from None
+
+
+def _append(engine: Engine, who: Who, choose: Choose) -> list[Message]:
     ready: dict[str, Prepared] = {}
     with engine.reading(who) as visit:
         fresh, seen = choose(visit), (visit.owner.id, visit.owner.seq)

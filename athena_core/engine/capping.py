@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from athena_core.distill.offline import distil
 from athena_core.engine import forgetting
 from athena_core.engine.visit import Visit
 from athena_core.lifecycle.worth import Stored, Topic, least_first
@@ -22,7 +23,8 @@ def enforce(visit: Visit) -> None:
         doomed.update(one.number for one in messages)
         excess -= sum(one.tokens for one in messages)
     for chain, rest in forgetting.bury(visit, doomed) if doomed else ():
-        visit.chains.save(chain._replace(members=rest))
+        left = [logged.message for logged in visit.log.numbered(rest).values()]
+        visit.chains.save(chain._replace(members=rest, summary=distil(left).summary))
 
 
 def _topics(visit: Visit) -> Iterator[Topic]:

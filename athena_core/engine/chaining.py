@@ -65,7 +65,7 @@ def keep(visit: Visit, chain: ClosedChain) -> None:
         chain.importance, chain.strength, visit.settings.promote_at
     ):
         chain = chain._replace(promoted=True)
-        visit.notes.append([promotion(chain)])
+        visit.notes.append([Promotion(source="", at=0.0, chain=chain.id)])
     visit.chains.save(chain)
 
 
@@ -101,11 +101,6 @@ def ask_llm(visit: Visit, chain: ClosedChain, lines: Sequence[Line]) -> None:
 def notes_of(chain: ClosedChain, digest: Digest) -> list[Note]:
     """Return the digest's notes, marked as the chain's."""
     return [replace(note, chain=chain.id) for note in digest.notes]
-
-
-def promotion(chain: ClosedChain) -> Promotion:
-    """Return the note that lets a chain into the graph."""
-    return Promotion(source="", at=0.0, chain=chain.id)
 
 
 def centre(vectors: Sequence[Vectors | None]) -> bytes | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from datetime import datetime
 
 from athena_core.engine import capping, chaining
@@ -78,17 +79,16 @@ class Engine:
             try:
                 with self.database.transaction() as sql:
                     owner = owners.lock(sql, *who, create=create)
-                    visit, before = self._visit(sql, owner, seat, self.now()), owner.notes
-                    epoch = owner.epoch
+                    visit, before = self._visit(sql, owner, seat, self.now()), copy(owner)
                     if settle and _is_due(owner, visit.now):
                         _settle(visit)
                     yield visit
-                    if (owner.notes, owner.epoch) != (before, epoch):
-                        self.mirrors.learned(visit)
+                    self.mirrors.changing(visit, before)
                     owners.save(sql, owner)
             except BaseException:
                 seat.mind = None  # It may have read what was rolled back.
                 raise
+            self.mirrors.changed(visit, before)
         for kind in visit.enqueued & self.workers.keys():
             self.workers[kind].wake()
 
@@ -122,8 +122,10 @@ class Engine:
         """Clear what was just deleted from this process, the store's files and the servers."""
         with self._seated((owner.tenant, owner.name)) as seat:
             seat.mind = None
-        self.database.scrub()
-        self.mirrors.purged(self, owner)
+        try:
+            self.mirrors.purged(self, owner)
+        finally:
+            self.database.scrub()  # Last, as the servers' jobs held the user's name.
 
     def close(self) -> None:
         for worker in self.workers.values():

@@ -39,7 +39,8 @@ def forget(visit: Visit, id: str, binding: Collection[Instruction]) -> Forgotten
     remains = bury(visit, turns)
     visit.notes.delete_from(ids)
     notes = [note for chain, rest in remains for note in _distil_anew(visit, chain, rest)]
-    visit.notes.replace_in([chain.id for chain in chains], notes)
+    left = visit.log.ids([number for _, rest in remains for number in rest])
+    visit.notes.replace_from(left.values(), notes)
     _clear_windows(visit, [logged.message for logged in turns.values()])
     return Forgotten(
         messages=tuple(logged.message.id for logged in turns.values()),
@@ -97,7 +98,7 @@ def _sources(visit: Visit, id: str, opened: dict[str, ClosedChain]) -> dict[int,
 
 def _with_replies(visit: Visit, sources: Iterable[Logged]) -> dict[int, Logged]:
     found: dict[int, Logged] = {}
-    for source in sorted(sources, key=lambda logged: logged.number):
+    for source in sources:
         is_new = found.setdefault(source.number, source) is source
         if is_new and source.message.role not in (*SYSTEM_ROLES, "note"):
             after = visit.log.onwards(source.message.conversation, source.number + 1)
@@ -109,14 +110,14 @@ def _with_replies(visit: Visit, sources: Iterable[Logged]) -> dict[int, Logged]:
 
 def _distil_anew(visit: Visit, old: ClosedChain, rest: tuple[int, ...]) -> list[Note]:
     """Rebuild a chain from what is left of it, keeping its standing, and return its notes."""
-    lines = [visit.line(logged) for _, logged in sorted(visit.log.numbered(rest).items())]
+    lines = [visit.line(logged) for logged in visit.log.numbered(rest).values()]
     fresh, digest = chaining.draft(visit, lines)
     chain = fresh._replace(
         id=old.id, topic=old.topic, strength=old.strength, promoted=old.promoted, used=old.used
     )
     visit.chains.save(chain)
     chaining.ask_llm(visit, chain, lines)
-    return chaining.notes_of(chain, digest) + ([chaining.promotion(chain)] if old.promoted else [])
+    return chaining.notes_of(chain, digest)
 
 
 def _clear_windows(visit: Visit, gone: Iterable[Message]) -> None:

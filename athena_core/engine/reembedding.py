@@ -61,6 +61,6 @@ def embed_again(space: Space, batch: Sequence[Logged]) -> dict[int, bytes]:
 def recentre(log: Log, chains: Chains, space: Space, stale: Iterable[ClosedChain]) -> None:
     """Give chains the vectors that follow from their messages' new ones."""
     for chain in stale:
-        members = sorted(log.numbered(chain.members).items())
-        codes = centre([space.direction(logged.codes) for _, logged in members])
+        members = log.numbered(chain.members).values()
+        codes = centre([space.direction(logged.codes) for logged in members])
         chains.save(chain._replace(codes=codes))

@@ -17,7 +17,7 @@ def distill(engine: Engine, llm: LLM, job: Job) -> None:
     with engine.reading(who) as visit:
         chain = visit.closed.get(job.subject)
         logged = visit.log.numbered(chain.members if chain else ())
-    if not (messages := [logged[number].message for number in sorted(logged)]):
+    if not (messages := [one.message for one in logged.values()]):
         return
     usage = {"llm_calls": 1, "llm_failures": 1}
     try:

@@ -1,17 +1,27 @@
 """The short-term window: a view of the log's tail that callers can replace."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from athena_core.engine.forgetting import forgotten_among, without_turns
 from athena_core.engine.visit import Visit
 from athena_core.recall.trimming import MESSAGE_OVERHEAD, trim
 from athena_core.records import Message
 from athena_core.storage.conversations import WindowBase
+from athena_core.storage.log import Logged
 
 
 def read(visit: Visit, conversation: str, budget: int) -> list[Message]:
     """Return the conversation's newest whole turns."""
-    newest_first = _backwards(visit, conversation, longest_turn=budget // MESSAGE_OVERHEAD)
+    base = visit.conversations.window_base(conversation)
+    tail = visit.log.backwards(conversation, visit.owner.messages)
+    return fit(visit, conversation, budget, base, tail)
+
+
+def fit(
+    visit: Visit, conversation: str, budget: int, base: WindowBase, tail: Iterable[Logged]
+) -> list[Message]:
+    """Return the window that a base and the log's tail, newest first, make."""
+    newest_first = _backwards(visit, conversation, base, tail, budget // MESSAGE_OVERHEAD)
     return trim(newest_first, budget, visit.settings.count_tokens)
 
 
@@ -21,9 +31,11 @@ def replace(visit: Visit, conversation: str, messages: Sequence[Message]) -> Non
     visit.conversations.set_window_base(conversation, WindowBase(visit.owner.messages, head))
 
 
-def _backwards(visit: Visit, conversation: str, longest_turn: int) -> Iterator[Message]:
-    base, replies = visit.conversations.window_base(conversation), 0
-    for number, message, _ in visit.log.backwards(conversation, visit.owner.messages):
+def _backwards(
+    visit: Visit, conversation: str, base: WindowBase, tail: Iterable[Logged], longest_turn: int
+) -> Iterator[Message]:
+    replies = 0
+    for number, message, _ in tail:
         if number < base.start:
             break
         replies = 0 if message.role == "user" else replies + 1

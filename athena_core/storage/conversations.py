@@ -34,6 +34,9 @@ class WindowBase:
 class Conversations(Table):
     """One user's conversations."""
 
+    rebased = False
+    """Whether a window was set, for the cache."""
+
     def get(self, name: str) -> Conversation:
         rows = self._run(f"{_SELECT} AND name = ?", name)
         return Conversation(*rows[0]) if rows else Conversation(name)
@@ -70,6 +73,7 @@ class Conversations(Table):
         return WindowBase(start, [message_of(id, name, *rest) for id, *rest in head])
 
     def set_window_base(self, name: str, base: WindowBase) -> None:
+        self.rebased = True
         head = [[m.id, m.at.isoformat(), m.metadata, body_of(m)] for m in base.head]
         self._run(
             "INSERT INTO athena_conversations VALUES (?, ?, -1, NULL, NULL, ?, ?) "

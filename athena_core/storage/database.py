@@ -5,10 +5,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from athena_core.errors import InputError
+from athena_core.errors import InputError, StoreError
 
 Row = tuple[Any, ...]
 Store = str | os.PathLike[str]
+
+
+class ConnectionLostError(StoreError):
+    """A server went away in the middle of a transaction, which may have committed."""
 
 
 class Sql(Protocol):

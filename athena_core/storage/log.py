@@ -56,6 +56,9 @@ class Mark(NamedTuple):
 class Log(Table):
     """One user's messages."""
 
+    appended: Sequence[Logged] = ()
+    """The last batch, for the cache."""
+
     def append(self, batch: Sequence[Prepared]) -> list[Logged]:
         owner, rows, logged = self._owner, [], []
         for number, (message, tokens, entry, codes) in enumerate(batch, owner.messages):
@@ -67,6 +70,7 @@ class Log(Table):
             owner.tokens += tokens
         self._sql.run_many(_INSERT, rows)
         owner.messages += len(batch)
+        self.appended = logged
         return logged
 
     def append_tombstone(self, mark: Mark) -> None:
@@ -92,8 +96,9 @@ class Log(Table):
         )
 
     def numbered(self, numbers: Collection[int]) -> dict[int, Logged]:
+        """Return those of the messages that are not forgotten, in order."""
         rows = self._run_in(f"{_SELECT} AND number IN (...)", numbers)
-        return {row[0]: _logged(row) for row in rows}
+        return {row[0]: _logged(row) for row in sorted(rows)}
 
     def between(self, start: int = 0, stop: int = END) -> Iterator[Logged]:
         """Yield messages in order, a page at a time."""

@@ -41,12 +41,14 @@ class Notes(Table):
         self._owner.epoch += 1
         self._run_in("DELETE FROM athena_notes WHERE owner = ? AND source IN (...)", sources)
 
-    def replace_in(self, chains: Collection[str], notes: Sequence[Note]) -> None:
-        """Make these the chains' only notes. One that stays keeps its place in the order."""
+    def replace_from(self, sources: Collection[str], notes: Sequence[Note]) -> None:
+        """Replace what was distilled from the messages. A note that stays keeps its place."""
         self._owner.epoch += 1
         wanted = {orjson.dumps(note): note for note in notes}
         rows = self._run_in(
-            "SELECT number, body FROM athena_notes WHERE owner = ? AND chain IN (...)", chains
+            "SELECT number, body FROM athena_notes WHERE owner = ? AND chain <> '' "
+            "AND source IN (...)",
+            sources,
         )
         stale = [number for number, body in rows if not wanted.pop(body, None)]
         self._run_in("DELETE FROM athena_notes WHERE owner = ? AND number IN (...)", stale)
