@@ -44,7 +44,7 @@ def examples(data: Path, embedder: Cached) -> Iterator[Example]:
     for source, fold, history in _histories(data, everyday["facts"], rng):
         index, numbers = _indexed(history, embedder, background)
         general = everyday["general"][fold::FOLDS]
-        count = {"locomo": 20, "bursts": 20, "prefeval": 10}.get(source, 1)
+        count = {"locomo": 20, "bursts": 20, "prefeval": 15, "longmemeval": 2}.get(source, 1)
         needless = [Probe(text, frozenset()) for text in rng.sample(general, count)]
         for probe in history.probes + needless:
             vector = unit(without(background, unit(embedder.embed_query(probe.text))))
@@ -65,7 +65,9 @@ def _histories(
             yield read.__name__, fold, history
             if read is datasets.locomo:
                 yield "bursts", fold, variations.in_bursts(history, rng)
+                yield "nameless", fold, variations.nameless(history)
             if read is datasets.prefeval:
+                yield "planted", fold, variations.planted(history, facts[fold::FOLDS], rng)
                 yield "run together", fold, variations.run_together(history, rng)
             if n < 2 * FOLDS:
                 yield "keywords", fold, variations.by_keywords(history, rng, 15)

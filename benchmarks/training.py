@@ -89,6 +89,7 @@ def fit_scores(data: Lists, held_out: int | None, without: Collection[str] = ())
 def fit_gate(weights: Weights, examples: Sequence[Example]) -> Weights:
     """Add a logistic regression that tells questions with evidence from those without."""
     pools = [(pool, e) for e in examples if len((pool := e.pool()).rows)]
+    pools = [(pool, example) for pool, example in pools if not pool.reading.is_chatter]
     signs = np.array([gate.signs(p, weights.scores(measure(p)[0])) for p, _ in pools], float)
     needed = np.array([bool(example.evidence) for _, example in pools])
 

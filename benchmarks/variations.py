@@ -11,6 +11,7 @@ from benchmarks.datasets import History, Probe, Turn
 
 _CLAUSE_END = re.compile(r"(?<=[.!?])\s+|\s+-\s+|(?<=\w{4}),\s+(?=(?:and|but|so|I|it)\b)")
 _LONG_WORD = re.compile(r"\b\w{4,20}\b")
+_FIRST_PERSON = re.compile(r"\b(?:i|my|we|our)\b", re.IGNORECASE)
 _ACKNOWLEDGEMENTS = ("Noted.", "Good to know!", "Thanks for telling me.", "I see. Anything else?")
 
 
@@ -78,6 +79,39 @@ def by_keywords(history: History, rng: random.Random, count: int) -> History:
             if len(evidence) < 3:
                 probes.append(Probe(" ".join(asked), evidence))
     return replace(history, probes=probes)
+
+
+def nameless(history: History) -> History:
+    """Drop the speakers' names, and make the second of them the assistant."""
+    first = history.turns[0]["name"]
+    conversations = [
+        [
+            {**turn, "name": None, "role": "user" if turn["name"] == first else "assistant"}
+            for turn in conversation
+        ]
+        for conversation in history.conversations
+    ]
+    # With the name goes the answer to "who", so the question says "I" or "you" in its place.
+    other = next(turn["name"] for turn in history.turns if turn["name"] != first)
+    probes = []
+    for probe in history.probes[::3]:
+        text = probe.text.replace(f"{first}'s", "my").replace(first, "I")
+        text = text.replace(f"{other}'s", "your").replace(other, "you")
+        probes.append(replace(probe, text=text))
+    return History(conversations, probes, history.asked_at)
+
+
+def planted(history: History, facts: list[dict[str, str]], rng: random.Random) -> History:
+    """Slip everyday statements into a long history. Any role may state an impersonal one."""
+    conversations = [list(conversation) for conversation in history.conversations]
+    for n, fact in enumerate(facts):
+        turns = rng.choice(conversations)
+        at = rng.randrange(len(turns))
+        is_own = _FIRST_PERSON.search(fact["said"])
+        role = "user" if is_own else rng.choice(("user", "assistant", "tool"))
+        turns.insert(at, {**turns[at], "id": f"fact {n}", "role": role, "content": fact["said"]})
+    probes = [Probe(fact["asked"], frozenset({f"fact {n}"})) for n, fact in enumerate(facts)]
+    return History(conversations, probes, history.asked_at)
 
 
 def new_user(facts: list[dict[str, str]], rng: random.Random) -> History:

@@ -31,7 +31,7 @@ def words(pool: Pool) -> Signals:
         pool.coverage,
         pool.worded,
         np.sqrt(pool.coverage * keywords.total),
-        (pool.coverage * keywords.known) ** 4,
+        np.square(np.square(pool.words)),
         keywords.shares @ (firsts == pool.rows),
     ]
 
@@ -74,7 +74,6 @@ def speaker(pool: Pool) -> Signals:
     return [
         pool.unnamed,
         pool.records["first_name"] != names[0] if names else pool.zeros,
-        pool.is_machine,
         pool.is_machine if pool.reading.kinds["our_talk"] else pool.zeros,
     ]
 
@@ -104,9 +103,14 @@ def answer(pool: Pool) -> Signals:
 
 
 def statement(pool: Pool) -> Signals:
-    """It tells something, rather than asks or is polite."""
+    """A person tells something in it, rather than asks or is polite."""
     records = pool.records
-    return [pool.traits, np.log1p(pool.terms), records["about_from"] != records["day"]]
+    return [
+        pool.is_machine,
+        pool.traits,
+        np.log1p(pool.terms),
+        records["about_from"] != records["day"],
+    ]
 
 
 def reply(pool: Pool) -> Signals:
@@ -165,7 +169,7 @@ CUES: dict[Callable[[Pool], Signals], str] = {
     speaker: "said by the speaker asked about",
     date: "fits the date in the question",
     answer: "holds the kind of answer asked for",
-    statement: "states something",
+    statement: "a telling statement",
     reply: "answers a question or opens a topic",
     feedback: "like the best matches",
     question: "",

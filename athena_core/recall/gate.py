@@ -8,52 +8,62 @@ from numpy.typing import NDArray
 from athena_core.recall.keywords import Values
 from athena_core.recall.pool import Pool
 
-# Between these odds of needing memory, the share of the budget on offer rises from none to all.
-SHUT_BELOW, OPEN_FROM = 0.25, 0.6
-AJAR = 0.1  # The least share, which a passage that quotes the question gets even when it is shut.
+# As the chance that memory is needed rises, a glimpse is offered, and then the whole budget.
+GLIMPSE_FROM, WIDENS_FROM, OPEN_FROM = 0.15, 0.55, 0.9
+GLIMPSE_TOKENS = 70
 
-RELATED_SURPRISE, MATCHED_SURPRISE = 1.5, 2.5  # In standard deviations above chance.
-MATCHED_WORDS, QUOTED_WORDS = 0.3, 0.75  # As parts of the question's whole weight.
-NEAR_THE_BEST = 0.6
+RELATED_SURPRISE, FOUND_SURPRISE, MATCHED_SURPRISE = 1.5, 2.2, 3.3  # Deviations above chance.
+FOUND_WORDS, MATCHED_WORDS, QUOTED_WORDS = 0.25, 0.4, 0.75  # Parts of the question's weight.
+NEAR_THE_BEST = 0.7
 
 
 def signs(pool: Pool, scores: Values) -> list[float]:
-    """Return the signs that memory is needed: what is asked, and how well the best passages fit."""
-    reading, kinds, keywords = pool.reading, pool.reading.kinds, pool.keywords
-    best = int(scores.argmax())
+    """Return the signs that memory is needed: what is asked, and how well the best passages fit.
+
+    They are weighed one way for a question about us, and another for one that anyone might ask.
+    """
+    reading, kinds = pool.reading, pool.reading.kinds
+    best, words = int(scores.argmax()), pool.words
     is_own = (pool.trait("self") + pool.trait("we") > 0) & ~pool.is_machine
-    is_about_us = (
-        kinds["personal"] or kinds["our_talk"] or bool(reading.names) or reading.is_follow_up
-    )
     size = min(math.log(pool.index.size), 6)
-    return [
+    found = [
         1,
         size,
-        is_about_us,
-        is_about_us * size,
-        bool(reading.names) * size,
+        bool(reading.names),
+        bool(reading.days),
+        reading.is_keywords,
+        kinds["past"],
         kinds["request"],
         kinds["request"] * size,
-        bool(reading.days),
         min(len(reading.terms), 8),
-        keywords.known,
-        min(pool.surprise.max(), 7),
-        min((pool.surprise * is_own).max(), 7),
-        min(pool.surprise[best], 7),
-        pool.coverage.max() * keywords.known,
-        (pool.coverage * is_own).max() * keywords.known,
+        pool.keywords.known,
+        min(pool.surprise.max(), 8),
+        min((pool.surprise * is_own).max(), 8),
+        min(pool.surprise[best], 8),
+        words.max(),
+        words[best],
+        (words * is_own).max(),
         is_own[best],
+        pool.is_machine[best],
     ]
+    blank = [0.0] * len(found)
+    is_ours = kinds["personal"] or kinds["our_talk"] or reading.names or reading.is_follow_up
+    return found + (found if is_ours else blank)
 
 
-def opening(pool: Pool, scores: Values, weights: Values) -> float:
-    """Return the share of the budget that the question deserves."""
-    reading = pool.reading
-    if not (reading.terms or reading.is_follow_up or reading.kinds["personal"]):
-        return 0.0
-    odds = float(weights @ np.array(signs(pool, scores), np.float32))
-    need = (1 + math.tanh(odds / 2)) / 2
-    return min(max((need - SHUT_BELOW) / (OPEN_FROM - SHUT_BELOW), 0), 1)
+def room(pool: Pool, scores: Values, weights: Values, budget: int) -> float:
+    """Return how many tokens the question deserves."""
+    reading, words = pool.reading, pool.words.max()
+    if reading.is_chatter and not (reading.is_follow_up or reading.kinds["personal"]):
+        return 0
+    is_found = words >= FOUND_WORDS or pool.surprise.max() >= FOUND_SURPRISE
+    if not (is_found or reading.days or reading.names):
+        return 0
+    need = (1 + math.tanh(weights @ np.array(signs(pool, scores), np.float32) / 2)) / 2
+    if need < GLIMPSE_FROM and words < QUOTED_WORDS:
+        return 0
+    share = (need - WIDENS_FROM) / (OPEN_FROM - WIDENS_FROM)
+    return min(max(share * budget, GLIMPSE_TOKENS), budget)
 
 
 def related(pool: Pool) -> NDArray[np.bool_]:
@@ -67,7 +77,7 @@ def related(pool: Pool) -> NDArray[np.bool_]:
 
 def matched(pool: Pool) -> NDArray[np.bool_]:
     """Tell which passages match the question themselves, and nearly as well as the best."""
-    words, surprise = pool.coverage * pool.keywords.known, pool.surprise
+    words, surprise = pool.words, pool.surprise
     by_words = words >= max(MATCHED_WORDS, NEAR_THE_BEST * words.max())
     by_meaning = surprise >= max(MATCHED_SURPRISE, NEAR_THE_BEST * surprise.max())
     return by_words | by_meaning

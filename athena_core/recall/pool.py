@@ -76,6 +76,8 @@ class Pool:
         index, keywords = self.index, self.keywords
         self.mask = keywords.masks.take(self.rows)
         self.coverage = keywords.share.take(self.mask)
+        self.words = self.coverage * keywords.known
+        """The part of the question's weight that it holds. `coverage` ignores unknown terms."""
         self.terms = self.records["terms"].astype(np.float32)
         self.worded = relative(self.coverage / (self.terms + 1.5 * _TYPICAL_TERMS))
         """BM25, as a part of the best."""
@@ -96,9 +98,8 @@ class Pool:
             self.closeness = relative(np.maximum(aimed - self._aim @ self.centre, 0) / apart)
             """The cosine as seen from the centre of the user's messages, as a part of the best."""
         if (unembedded := (self.lengths < 1) | (self._aim is None)).any():
-            guess = self.coverage * self.keywords.known
-            self.surprise = np.where(unembedded, 6 * guess, self.surprise)
-            self.closeness = np.where(unembedded, self.worded * guess**0.5, self.closeness)
+            self.surprise = np.where(unembedded, 7 * self.words, self.surprise)
+            self.closeness = np.where(unembedded, self.worded * self.words**0.5, self.closeness)
         self.turn_closeness = self.best_of(self.turns[2], self.closeness).take(self.turns)
 
     def _measure_who_and_when(self) -> None:

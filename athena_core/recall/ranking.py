@@ -23,6 +23,7 @@ HEAT_BONUS = 0.4
 MATCH_WITHIN = 3.0  # A match is no further than this below the best passage.
 OFFER_WITHIN = 9.0
 NOTABLE = 0.35  # What a cue must add to be named as a reason.
+REASONS = 3
 
 FRAMING_TOKENS = 7  # A line's speaker, and its part of a date heading.
 SURPLUS = 1.25  # Offers exceed the budget, because some will not fit.
@@ -70,17 +71,12 @@ class Ranking:
     def offers(self, budget: int) -> list[Offer]:
         """Return the passages worth showing, most valuable for its tokens first."""
         pool, scores = self._pool, self._scores
-        if not len(scores):
+        if not len(scores) or not (room := gate.room(pool, scores, self._weights.gate, budget)):
             return []
-        share = gate.opening(pool, scores, self._weights.gate)
-        is_quoted = pool.coverage * pool.keywords.known >= gate.QUOTED_WORDS
-        is_wanted = gate.related(pool) & (scores > -OFFER_WITHIN) if share else is_quoted
-        costs = pool.records["tokens"] + np.float32(FRAMING_TOKENS)
-        order = _descending(scores - np.log(costs))
-        order = order[is_wanted[order] & (costs[order] <= budget + FRAMING_TOKENS)]
-        chosen = self._within(order, SURPLUS * budget * max(share, gate.AJAR))
-        if not len(chosen):
-            return []
+        tokens = pool.records["tokens"]
+        is_wanted = gate.related(pool) & (scores > -OFFER_WITHIN) & (tokens <= budget)
+        order = _descending(scores - np.log(tokens + np.float32(FRAMING_TOKENS)))
+        chosen = self._within(order[is_wanted[order]], SURPLUS * room)
         is_matched = gate.matched(pool) & (scores > -MATCH_WITHIN)
         records = pool.records.take(chosen)
         columns = (
@@ -115,11 +111,14 @@ class Ranking:
     def _reasons(self, positions: Rows) -> list[str]:
         """Name the cues that lifted each passage most above the others."""
         signals = self._signals.take(positions, axis=1)
-        usual = self._signals.sum(axis=1, keepdims=True) / len(self._scores)
+        # One blank passage is counted in, so that a lone one also stands out.
+        usual = self._signals.sum(axis=1, keepdims=True) / (len(self._scores) + 1)
         gains = self._weights.slopes(signals) * (signals - usual)
-        by_cue = np.add.reduceat(gains, [0, *accumulate(self._widths[:-1])])
-        is_reason = by_cue >= NOTABLE
-        return list(map(_in_words, ((1 << np.arange(len(CUES))) @ is_reason).tolist()))
+        by_cue = np.add.reduceat(gains, [0, *accumulate(self._widths[:-1])])[:-1].T
+        strongest = np.argsort(-by_cue)[:, :REASONS]
+        notable = (by_cue >= NOTABLE).sum(axis=1).tolist()
+        named = zip(strongest.tolist(), notable, strict=True)
+        return [_in_words(*cues[: count or 1]) for cues, count in named]
 
 
 def rank(
@@ -140,6 +139,6 @@ def _descending(values: NDArray[np.floating]) -> Rows:
 
 
 @cache
-def _in_words(cues: int) -> str:
-    named = [phrase for bit, phrase in enumerate(CUES.values()) if cues >> bit & 1 and phrase]
-    return "; ".join(named) or "among the closest to the question"
+def _in_words(*cues: int) -> str:
+    phrases = list(CUES.values())
+    return "; ".join(phrases[cue] for cue in cues)

@@ -24,6 +24,11 @@ _LIGHT_WORDS = """
     get go make take use give know want need help please good best recommend suggest recommendation
     suggestion advice tip idea option total recently currently new one try look wonder consider
 """
+_PLEASANTRIES = """
+    thanks thx cheers lot great cool nice good perfect awesome fine alright right sure got noted see
+    understood sounds makes sense lol haha hmm wow please go ahead carry continue never mind hi hey
+    hello bye yep nope
+"""
 KINDS = {
     "when": r"when|what (?:year|month|day|date|time)|which (?:year|month|day)|how long|ago",
     "amount": r"how (?:many|much|often|old)|total",
@@ -58,6 +63,10 @@ class Reading:
     kinds: dict[str, bool]
     """Whether it is of each of KINDS."""
     is_follow_up: bool
+    is_chatter: bool
+    """It is all pleasantries and stop words."""
+    is_keywords: bool
+    """It has no stop words, as in a search box."""
 
 
 def read(question: Question, index: MessageIndex) -> Reading:
@@ -68,9 +77,11 @@ def read(question: Question, index: MessageIndex) -> Reading:
     named = [word for word in said if term_id(word) in index.names] if index.names else []
     dated = periods(text, question.now)
     # Who and when have cues of their own, and would match greetings and other days as terms.
-    weights = dict.fromkeys(map(term_id, terms(text)), 1.0)
+    asked = terms(text)
+    weights = dict.fromkeys(map(term_id, asked), 1.0)
+    is_chatter = weights.keys() <= _ids(_PLEASANTRIES)
     aside = {term_id(t) for t in terms(" ".join([*named, *(period.phrase for period in dated)]))}
-    for term in weights.keys() & (aside | _light_terms()):
+    for term in weights.keys() & (aside | _ids(_LIGHT_WORDS)):
         weights[term] = LIGHT / 3 if term in aside else LIGHT
     vector = question.vector if index.codes.shape[1] else None
     leans = len(weights) <= SHORT_FOLLOW_UP and not named and re.search(_LEANING, plain)
@@ -84,6 +95,8 @@ def read(question: Question, index: MessageIndex) -> Reading:
         [(period.start.toordinal(), period.end.toordinal()) for period in dated[:4]],
         {kind: bool(pattern.search(plain)) for kind, pattern in _kind_patterns().items()},
         is_follow_up,
+        is_chatter,
+        is_keywords=len(asked) >= len(said),
     )
 
 
@@ -95,7 +108,7 @@ def _borrow(
     for age, row in enumerate(reversed(openings)):
         share = BORROWED * 0.7**age
         ids = index.terms_of(row)
-        for term in set(ids) - _light_terms():
+        for term in set(ids) - _ids(_LIGHT_WORDS):
             weights.setdefault(term, share * min(1, SHORT_FOLLOW_UP / len(ids)) ** 0.5)
         if vector is not None:
             vector = vector + share * unit(index.codes[row])
@@ -103,8 +116,8 @@ def _borrow(
 
 
 @cache
-def _light_terms() -> frozenset[int]:
-    return frozenset(map(term_id, terms(_LIGHT_WORDS)))
+def _ids(listed: str) -> frozenset[int]:
+    return frozenset(map(term_id, terms(listed)))
 
 
 @cache
