@@ -19,7 +19,7 @@ from athena_core.distill.reader.rules import Predicate, Sense
 from athena_core.distill.reader.subjects import Subject, read_subject, speaker
 from athena_core.distill.summary import clipped
 from athena_core.errors import UnavailableError
-from athena_core.knowledge.graph import spelled
+from athena_core.knowledge.names import spelled
 from athena_core.knowledge.note import Note
 from athena_core.knowledge.notes import USER, Claim, Opening
 from athena_core.models.llm import LLM, Reply
@@ -29,6 +29,7 @@ from athena_core.text.terms import terms
 
 LONGEST_SUMMARY = 400  # characters
 LONGEST_ITEM = 200
+RELATION_WORDS = 5
 GROUNDED = 0.5  # The share of an item's terms that its message must hold.
 QUOTED = 0.8  # The same, for an instruction.
 
@@ -92,7 +93,9 @@ def _grounded(source: Source, text: str) -> bool:
 def _claims(source: Source, triple: Triple) -> list[Note]:
     relation, value = _tidy(triple.relation, 60).replace("_", " "), _tidy(triple.object).rstrip(".")
     subject = _subject(source, _tidy(triple.subject, 60))
-    if not (subject and spelled(relation) and spelled(value) and _grounded(source, value)):
+    if not (subject and 0 < len(spelled(relation).split()) <= RELATION_WORDS):
+        return []
+    if not (spelled(value) and _grounded(source, value)):
         return []
     label = "The user" if subject.name == USER else subject.name
     # The table's predicates know what they replace, so a relation is read by them if it can be.

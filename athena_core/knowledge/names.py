@@ -1,6 +1,15 @@
 """Which names refer to the same entity. A key is a name, case-folded."""
 
+import re
+
 from athena_core.knowledge.notes import Alias
+
+_WORD = re.compile(r"\w+(?:[-.'’&/]\w+)*[+#]*")
+
+
+def spelled(name: str) -> str:
+    """Return a name in the spelling by which a question finds it."""
+    return " ".join(_WORD.findall(name)).replace("’", "'")
 
 
 class Names:

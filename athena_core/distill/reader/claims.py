@@ -15,7 +15,7 @@ from athena_core.text.terms import terms
 LONG_AGO = timedelta(days=366)
 _FIRST_PERSON = frozenset(("i", "im", "ive", "my", "me", "we", "our", "us", "let"))
 _PREPOSITIONS = frozenset(
-    ("on", "in", "since", "by", "until", "for", "of", "from", "to", "before", "after", "is", "the")
+    ("on", "in", "since", "by", "until", "for", "of", "from", "to", "before", "after", "is")
 )
 
 
@@ -111,7 +111,7 @@ class Source:
         for period in found:
             if period.relative:
                 before, _, text = text.partition(period.phrase)
-                done += before + _absolute(period, before, text)
+                done += _absolute(period, before, text)
         return done + text, found[0] if found else None
 
     def start_of(self, period: Period) -> datetime:
@@ -147,8 +147,15 @@ def _ends(sense: Sense) -> Ends:
 
 
 def _absolute(period: Period, before: str, after: str) -> str:
-    if " to " in period.label or after[:1] in ("'", "’"):
-        return f"{period.phrase} ({period.label})"
-    if before.lower().split()[-1:] and before.lower().split()[-1] in _PREPOSITIONS:
-        return period.label
-    return f"{'on' if period.start == period.end else 'in'} {period.label}"
+    """Return the words before a relative time, and the time in words that stay true."""
+    previous = before.rstrip().rpartition(" ")[2].lower()
+    following = after.lstrip().partition(" ")[0].rstrip(".!,")
+    if previous in ("every", "each"):
+        return before + period.phrase
+    part_of_phrase = previous in ("my", "our", "a", "the") or following in rules().time.words
+    if " to " in period.label or after[:1] in ("'", "’") or part_of_phrase:
+        return f"{before}{period.phrase} ({period.label})"
+    if previous in _PREPOSITIONS:
+        return before + period.label
+    before = before.removesuffix("about ").removesuffix("around ")
+    return f"{before}{'on' if period.start == period.end else 'in'} {period.label}"

@@ -43,11 +43,11 @@ def _match(said: Statement) -> Match | None:
 
 
 def _suits(predicate: Predicate, said: Statement) -> bool:
-    subject, verb = said.subject, said.clause.keys[said.verb]
+    subject, adverbs = said.subject, rules().grammar.adverbs
     if subject.kind is None:
         # "Dogs love walks" names nobody: a name takes a singular verb.
-        written = said.clause.words[said.verb].bare.lower()
-        plural = verb in rules().verbs.following and not written.endswith("s") and verb != "'s"
+        verb, written, _ = next(w for w in said.clause.words[said.verb :] if w.key not in adverbs)
+        plural = verb in rules().verbs.following and not written.lower().endswith("s")
         return not (plural and written and not is_past(verb) and verb not in ("can", "will"))
     if predicate.subject == "any":
         return True
@@ -135,7 +135,9 @@ def _notes(source: Source, match: Match) -> Iterator[Note]:
     text, period = wording(words), None
     taste = bool(predicate.opposite) or predicate.name == "prefers"
     if not taste and predicate.value != "text":  # "I love Friday nights" names no day.
-        text, period = source.dated(text, ahead=predicate.value in ("date", "rest"))
+        text, period = source.dated(
+            text, ahead=predicate.value in ("date", "rest") or _is_present(match)
+        )
     value = _value(source, match)
     # To love hiking in the hills and to hate hiking in the rain is no change of mind.
     key = key_of(name_of(_bare(words[start:]))) if taste else ""
@@ -149,6 +151,11 @@ def _notes(source: Source, match: Match) -> Iterator[Note]:
         yield source.claim(subject, Sense(predicate, positive=False), left, text, denial=True)
     if predicate.name == "goes by" and subject.named and sense.positive:
         yield source.alias(subject.name, value)
+
+
+def _is_present(match: Match) -> bool:
+    keys = match.said.clause.keys
+    return not ({"since", "was", "have"} & set(keys) or any(map(is_past, keys[: match.start])))
 
 
 def _value(source: Source, match: Match) -> str:

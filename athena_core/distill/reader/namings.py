@@ -47,7 +47,8 @@ def introduced(said: Statement) -> Subject | None:
             after = rest[at + 1 + called :]
             name = list(leading_name(after)) or after[: called and clause.casual]
             words = [*read_words("my"), rest[at], *name]
-            return read_subject(words, speaker(None), clause.casual) if name else None
+            who = read_subject(words, speaker(None), clause.casual)
+            return who if who and who.named and who.role else None
     return None
 
 

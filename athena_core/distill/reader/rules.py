@@ -116,6 +116,7 @@ class Rules:
             {*self.verbs.following, *grammar.adverbs, *grammar.modals, "not", "never", "no", "used"}
         )
         self.describes = self.values.diets | self.values.restrictions | grammar.determiners
+        self.describes |= grammar.adverbs | self.values.payment | self.values.progress | {"not"}
         self.undoes = grammar.negators | grammar.modals | {"almost", "nearly", "half"}
         self.no_matter = self.time.words | self.time.links | grammar.adverbs | tasks.closers
         self.no_matter |= tasks.fillers | grammar.pointers

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from athena_core.distill.reader.clauses import Clause, Word, is_past
 from athena_core.distill.reader.rules import rules
-from athena_core.knowledge.graph import spelled
+from athena_core.knowledge.names import spelled
 from athena_core.knowledge.notes import USER
 from athena_core.records import EntityKind
 
@@ -56,7 +56,9 @@ def find_verb(clause: Clause) -> int:
                 return n
             if keys[n] in rules().grammar.adverbs or is_past(keys[n]) or keys[n] == "not":
                 break
-    return possessive
+    following = keys[possessive + 1 : possessive + 2]  # "Ada's a nurse", but not "Ada's nurse".
+    is_verb = following and (following[0] in rules().describes or is_past(following[0]))
+    return possessive if is_verb else 0
 
 
 def _follows_person(clause: Clause, at: int) -> bool:
@@ -126,7 +128,10 @@ def _owned(owner: Subject, words: Sequence[Word], casual: bool) -> Subject | Non
         return project
     at = max((n for n, word in enumerate(words) if _is_role(word)), default=-1)
     name = words[at + 1 :]
-    if at < 0 or (name and not is_name(name, casual)):
+    noun_and_name = words[0].bare.islower() and name_of(words[1:]).istitle()  # "my protégé Noor"
+    if at < 0 and noun_and_name and keys[0] not in table.roles.plain:
+        return Subject(name_of(words[1:]), None, named=True)
+    if at < 0 or (name and (not is_name(name, casual) or name[0].key == "id")):
         return Subject(belonging(owner, name_of(words)), "thing", vague=owner.vague)
     role = " ".join(key for key in keys[: at + 1] if key not in table.roles.plain) or keys[at]
     kind: EntityKind = "thing" if keys[at] in table.roles.pets else "person"

@@ -68,7 +68,7 @@ def _opened(source: Source, clause: Clause) -> list[Task]:
     said = [keys[n] for n in plain]
     if (start or said[:1] == ["need"]) and (length := table.tasks.intents.at(said, 0)):
         return _open(source, clause, plain[length]) if length < len(plain) else []
-    if length := table.tasks.waits.at(said, 0):
+    if (length := table.tasks.waits.at(said, 0)) and "your" not in keys:
         return opening(source, wording(clause.words), WAIT, said[length:])
     undone = said[:2] == ["have", "not"] and len(said) > 2 and is_past(said[2])
     if undone and ("yet" in keys or "still" in keys or said[2] in ("decided", "chosen")):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from athena_core.distill.reader.clauses import is_past
 from athena_core.distill.reader.rules import Branch, Sense, rules
 
 _CEASING = ("stopped", "quit", "gave", "given")
@@ -33,10 +34,11 @@ def readings(keys: list[str], start: int) -> list[Reading]:
     found = _walk(rules().verbs, keys, start, negated)
     if head[0] in ("have", "'s"):  # "have moved to" is "moved to".
         after, denied = _skip(keys, start + 1)
-        if not denied and not negated:
+        verb = "".join(keys[after : after + 1])
+        if verb == "be":
+            found = _walk(rules().verbs, keys, after, negated or denied) + found
+        elif (is_past(verb) or verb in ("come", "become")) and not denied and not negated:
             found = readings(keys, after) + found
-        elif keys[after : after + 1] == ["be"]:
-            found = _walk(rules().verbs, keys, after, negated=True)
     return found
 
 
