@@ -116,7 +116,7 @@ def _gist(text, rng):
 
 
 def disguised(dialogue, rng):
-    """The dialogue as another embedder, with another range of cosines, or language would give it."""
+    """The dialogue as it would look through another embedder, or in another language."""
     shared, noise = rng.uniform(0, 0.5), rng.uniform(0, 0.8)
     common, mute = unit(rng.normal(size=384)), rng.random() < 0.3
 

@@ -119,7 +119,7 @@ def fit(samples):
     texts = [text for group in samples.values() for text in group]
     over = np.array([1 if kind in TIGHT else 0.1 for kind in samples for _ in samples[kind]])
     # The margin is wider where real writing differs more from the sample.
-    wanted = np.array([len(encode(text)) for text in texts]) * np.where(over < 1, 1.09, 1.025)
+    wanted = np.array([len(encode(text)) for text in texts]) * np.where(over < 1, 1.14, 1.035)
     shares = sparse.diags_array(1 / wanted) @ counts(texts)
     prices, least, most = limits()
     seen = np.flatnonzero(shares.sum(axis=0))

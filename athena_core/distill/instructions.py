@@ -10,11 +10,12 @@ from functools import cache
 from itertools import pairwise
 
 from athena_core.distill.standing.matters import gist, mentioned
+from athena_core.distill.standing.pasted import Sentence, own_sentences
 from athena_core.distill.standing.phrasebook import find, has_cue, opens, plain, skip, without
 from athena_core.distill.standing.requests import is_about_style, is_standing, requests, sets_task
+from athena_core.ids import stable_id
 from athena_core.knowledge.instructions import EVERY, Directive
 from athena_core.records import Instruction, Message
-from athena_core.distill.standing.pasted import Sentence, own_sentences
 
 LONGEST_MESSAGE = 4000  # Of a longer one, mostly pasted, only the first paragraph is read.
 LONGEST_SENTENCE = 500
@@ -42,6 +43,10 @@ def directives(message: Message) -> list[Directive]:
 
 def directive(text: str, *, source: str, at: float, agent: str | None) -> Directive:
     """Pin the text, whatever its grammar."""
+    if len(text) > LONGEST_SENTENCE:  # Too long to be about one matter.
+        return Directive(
+            source=source, at=at, text=text, agent=agent, subject=stable_id("text", text)
+        )
     meaning = gist(plain(text.replace(". ", "; ")))
     return Directive(
         source=source,
@@ -122,7 +127,7 @@ def _withdrawal(text: str) -> Directive | None:
 
 
 def _ends_with_conversation(text: str, said: list[Sentence]) -> bool:
-    """An instruction without a span of its own takes its message's, and a game ends with its chat."""
+    """One that names no span takes its message's, and a game's rules end with the game."""
     own, forms = plain(text), [sentence.form for sentence in said]
     if find("<this_chat>", own):
         return True

@@ -69,6 +69,12 @@ class Instructions:
         """Return what binds this agent in this conversation, oldest first."""
         return list(self._fold(agent, conversation).held.values())
 
+    def standing(self) -> list[Instruction]:
+        """Return what binds any agent in any conversation, oldest first."""
+        views = dict.fromkeys((each.agent, each.conversation) for each in self._directives)
+        held = {id_: each for view in views for id_, each in self._fold(*view).held.items()}
+        return sorted(held.values(), key=attrgetter("at"))
+
     def retired(self, message_id: str) -> tuple[Instruction, ...] | None:
         """If an instruction of this message has ended, return those that stand in its place."""
         successors: dict[str, Instruction] | None = None

@@ -5,6 +5,7 @@ turns on its two sides are, compared with how alike this conversation's turns us
 turns of phrase beside it. A small network weighs it; `benchmarks/fit_segmentation.py` fits that.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -20,7 +21,7 @@ from athena_core.models.vectors import Vectors, unit
 __all__ = ["LOOKBACK", "Utterance", "find_cut", "similarities", "utterance"]
 
 WEIGHTS_FILE = Path(__file__).with_name("segmentation.json")
-LOOKBACK = 32  # Messages, with room for tool traffic.
+LOOKBACK = 48  # Messages, with room for tool traffic.
 BEFORE, AFTER = 10, 4  # Topical messages that are read on each side of a gap.
 
 # Stretches whose mean cosine is evidence. Message 0 would open the new topic; ends are exclusive.
@@ -55,18 +56,16 @@ def find_cut(recent: Sequence[Utterance], opened: int, *, final: bool) -> int | 
     """
     places = [index for index, each in enumerate(recent) if each.topical]
     said = [recent[index] for index in places]
-    for gap in range(max(len(said) - AFTER, 1), len(said)):
+    first = 2 if len(recent) == LOOKBACK else 1  # Never judge on half of the last exchange.
+    for gap in range(max(len(said) - AFTER, first), len(said)):
         settled = gap == len(said) - AFTER and recent[-1].topical
         # Tool traffic can push a gap out of sight before enough has been said after it.
-        leaving = len(recent) == LOOKBACK and places[max(gap - 2, 0)] == 0
-        if (
-            (final or settled or leaving)
-            and places[gap - 1] >= opened
-            and may_open(recent, places[gap])
-        ):
-            length = sum(place >= opened for place in places[:gap])
-            if weights().score(evidence(said, gap, length)) > 0:
-                return places[gap]
+        leaving = len(recent) == LOOKBACK and places[gap - 2] == 0
+        if not (final or settled or leaving) or places[gap - 1] < opened:
+            continue
+        length = gap - bisect_left(places, opened)
+        if may_open(recent, places[gap]) and weights().score(evidence(said, gap, length)) > 0:
+            return places[gap]
     return None
 
 
@@ -135,8 +134,8 @@ def _pooling(offsets: tuple[int, ...], length: int) -> tuple[Vectors, list[np.nd
     def pairs(left: tuple[int, int], right: tuple[int, int]) -> np.ndarray:
         return (left[0] <= rows) & (rows < left[1]) & (right[0] <= columns) & (columns < right[1])
 
-    def mean(chosen: np.ndarray) -> np.ndarray:
-        return chosen / max(chosen.sum(), 1)
+    def mean(chosen: np.ndarray) -> Vectors:
+        return chosen.astype(np.float32) / np.float32(max(np.count_nonzero(chosen), 1))
 
     chain = ((-length, 0), (0, 1)), ((-length, 0), (0, 4)), ((-length, 1 - length), (0, 2))
     level, floor = mean((rows < columns) & (columns - rows <= 2)), mean(rows < columns)

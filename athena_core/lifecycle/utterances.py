@@ -16,10 +16,11 @@ def _words(text: str) -> frozenset[bytes]:
 
 # A message of these words alone has no topic.
 CHATTER = _words(
-    """ok okay k kk yes yeah yep yup no nope sure thanks thank thx ty cheers you you're youre very so
-    much a lot many again great cool nice good perfect awesome fine alright all right got it noted
-    understood i see welcome are problem worries my pleasure lol haha hmm oh ah wow please sounds
-    that that's is helps helpful makes sense will do done of course anytime glad happy to help"""
+    """ok okay k kk yes yeah yep yup no nope sure thanks thank thx ty cheers you you're youre very
+    so much a lot many again great cool nice good perfect awesome fine alright all right got it
+    noted understood i see welcome are problem worries my pleasure lol haha hmm oh ah wow please
+    sounds that that's is helps helpful makes sense will do done of course anytime glad happy to
+    help"""
 )
 FIRST_WORDS = {
     "greets": _words("hi hello hey greetings"),

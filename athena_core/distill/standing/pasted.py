@@ -31,19 +31,33 @@ _PASTE_BEGINS = rf"""(?imx)
   | ^[ \t]*(?:hi|hello|hey)\ (?!there)\w+,[ \t]*\n | ^[ \t]*(?:-{{3}}|={{3}})
   | \b(?:from|by)\ (?:my|our|the|an?)\ [\w ]{{1,30}}:\s
   | ^[ \t]*(?:user|assistant|system|human|ai|customer|agent):\s
-  | \b(?:wrote|writes|said|says|reads?|saying|states?|replied|following|below|this|sent(?:\ me)?)
+  | \b(?:wrote|writes|said|says|reads?|saying|states?|replied|following|below
+      |(?<!remember\ )this|sent(?:\ me)?)
     (?:\ (?:to\ me|me|us|this))?[ \t]*:
   | \b(?:got|received|found|sent|forwarded|pasted|pasting|here(?:\ is|['’]s|\ are)|below\ is)
-    \ (?:[\w'’]+\ ){{0,3}}(?:{_MATERIAL}\b|this\ from)
+    \ (?!your)(?:[\w'’]+\ ){{0,3}}(?:{_MATERIAL}\b|this\ from)
   | \b{_HANDLING}\ (?:this|these|the\ following|the\ \w+\ below)\b
-  | \b(?:{_MATERIAL}|{_HANDLING})\b[^\n.:]{{0,40}}:(?!//|\d)
+  | \b(?!note:)(?:{_MATERIAL}|{_HANDLING})\b[^\n.:]{{0,40}}:(?!//|\d)
 """
 # What came before this was pasted.
 _PASTE_ENDED = rf"""(?imx)
-    ^[ \t]*(?:(?:best|kind|warm)\ )?(?:regards|sincerely|best|cheers|thanks|thank\ you),[ \t]*\n\s*\w
+    ^[ \t]*(?:(?:best|kind|warm)\ )?(?:regards|sincerely|best|cheers|thanks|thank\ you),
+    [ \t]*\n\s*\w
   | \b(?:the\ above|{_MATERIAL}\ above)\b
   | \n[^\n]{{0,60}}\b(?:this|that)\ (?:\w+\ )?{_MATERIAL}\b[^\n]{{0,60}}\s*\Z
 """
+_BEFORE_EXAMPLE = tuple(
+    f"{words}:"
+    for words in (
+        "like this",
+        "with",
+        "with this",
+        "with the following",
+        "format",
+        "order",
+        "template",
+    )
+)
 _compiled = cache(re.compile)
 
 
@@ -66,9 +80,11 @@ def own_sentences(text: str) -> Iterator[Sentence]:
         end = start + len(sentence)
         if begins and start > begins.start():
             return
+        own = end
         if begins and end >= begins.end() and begins[0].rstrip().endswith(":"):
-            end = begins.end()  # What follows the colon is already the pasted text.
-        yield Sentence(text[start:end], plain(unquoted[start:end]))
+            own = begins.end()  # What follows the colon gives no orders, but may be an example.
+        shown = end if unquoted.endswith(_BEFORE_EXAMPLE, 0, own) else own
+        yield Sentence(re.sub(r"^[-•*] ", "", text[start:shown]), plain(unquoted[start:own]))
 
 
 def _blank(quotation: str) -> str:

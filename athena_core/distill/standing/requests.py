@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from athena_core.distill.standing.phrasebook import find, opens, pattern, skip
 
+MOST_CLAUSES = 12
+
 
 class Request(NamedTuple):
     """A sentence, split where the thing that it asks for begins."""
@@ -54,8 +56,9 @@ def is_standing(sentence: str, *, alone: bool) -> bool:
     rest = skip("<opening>", sentence)
     if opens("<stated_rule>", rest) or (alone and opens("<stated_taste>", rest)):
         return not find("<idiom>", rest)
-    opening = sentence[: len(sentence) - len(rest)]
-    return bool(find("<marker>", opening) and opens("<stated_after_marker>", rest))
+    marker = find("<marker>", sentence)
+    marked = marker and marker.start() < len(sentence) - len(rest)
+    return bool(marked and opens("<stated_after_marker>", rest))
 
 
 def sets_task(sentence: str) -> bool:
@@ -72,7 +75,7 @@ def is_about_style(sentence: str) -> bool:
     if request is None or find("<once>, <idiom>", sentence):
         return False
     return request.negative or bool(
-        opens("<style_verb>, make (them|it)", request.action) or find("instead$, ^just", sentence)
+        opens("<style_verb>, <remedy>", request.action) or find("instead$, ^just", sentence)
     )
 
 
@@ -82,7 +85,7 @@ def _clause_starts(sentence: str) -> list[int]:
     if condition := find("<each_time>, ^(when|if) (i|you)", sentence):  # Often with no comma.
         words = pattern("<after_condition>").finditer(sentence, condition.end())
         starts |= {word.start() for word in words}
-    return sorted(starts)
+    return sorted(starts)[:MOST_CLAUSES]
 
 
 def _has_verb(request: Request) -> bool:
@@ -125,7 +128,12 @@ def _is_marked(request: Request) -> bool:
         return True
     if request.negative:
         stops = find("<stop>", request.manner) and not opens("<one_action>", request.action)
-        return bool(stops or find("<any_more>, ever, again$, <each_work>", request.action))
+        grieved = find("<grievance>", request.setting)
+        return bool(
+            stops or grieved or find("<any_more>, ever, again$, <each_work>", request.action)
+        )
+    if find("<grievance>", request.setting) and opens("<remedy>", request.action):
+        return True
     recurring = find("<each_work>", request.setting + request.action)
     return bool(
         (recurring and opens("<shaping>", request.action)) or opens("<naming>", request.action)
