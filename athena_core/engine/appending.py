@@ -33,7 +33,7 @@ def add(engine: Engine, who: Who, messages: Sequence[Message]) -> list[Message]:
         for message in messages:
             if message.id not in stored:
                 fresh.append(stored.setdefault(message.id, message) or message)
-            elif (old := stored[message.id]) and _content(old) != _content(message):
+            elif (old := stored[message.id]) and content_of(old) != content_of(message):
                 raise InputError(
                     f"The id {message.id!r} already belongs to a message with other content, so "
                     "nothing was stored. Give the new message an id of its own."
@@ -102,6 +102,7 @@ def _immediate_notes(message: Message) -> Sequence[Note]:
     return directives(message) if message.role == "user" else ()
 
 
-def _content(message: Message) -> tuple[object, ...]:
+def content_of(message: Message) -> tuple[object, ...]:
+    """Return what two messages with one id must have in common."""
     payload = message.payload
     return message.role, message.name, payload.get("content") or "", payload.get("tool_calls") or []

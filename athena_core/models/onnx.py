@@ -1,6 +1,7 @@
 """The default embedder: an ONNX sentence model that runs in this process."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -94,11 +95,11 @@ def _load(model: str, file: str) -> _Model:
 def _locate(model: str, file: str) -> Path:
     if Path(model).is_dir():
         return Path(model, file)
-    from huggingface_hub import try_to_load_from_cache
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")  # In Jupyter without widgets.
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     # A cached file is used without asking the hub, so that later starts need no network.
     if isinstance(cached := try_to_load_from_cache(model, file), str):
         return Path(cached)
-    from huggingface_hub import hf_hub_download
-
     return Path(hf_hub_download(model, file))

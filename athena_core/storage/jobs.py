@@ -89,3 +89,9 @@ def waiting(sql: Sql, kind: str) -> bool:
 def pending(sql: Sql) -> list[Work]:
     """Return all the work that is left."""
     return [Work(*row) for row in sql.run("SELECT kind, attempts, error FROM athena_jobs")]
+
+
+def subjects(sql: Sql, kind: str, owner: int) -> set[str]:
+    """Return what a user's jobs of one kind are about."""
+    rows = sql.run("SELECT subject FROM athena_jobs WHERE kind = ? AND owner = ?", kind, owner)
+    return {subject for (subject,) in rows}

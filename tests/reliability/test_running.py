@@ -132,7 +132,7 @@ def test_importing_makes_no_file_thread_or_connection_and_loads_nothing_heavy(tm
 import sys, threading
 events = []
 sys.addaudithook(lambda name, _: name.startswith(("socket.", "sqlite3.")) and events.append(name))
-import athena_core
+from athena_core import *
 heavy = "faiss onnxruntime langchain_core llama_index openai neo4j psycopg redis pandas pydantic"
 print(events, threading.active_count(), [name for name in heavy.split() if name in sys.modules])
 """

@@ -1,0 +1,60 @@
+"""Real chat text in any amount, and stores filled with it."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from athena_core import Athena
+from athena_core.models.vectors import Vectors
+from benchmarks.datasets import Turn, longmemeval
+from benchmarks.playing import Clock
+
+USER = "user"
+CONVERSATION = 40  # Messages.
+_LONGEST = 400  # Characters.
+
+
+class Hashing:
+    """An embedder that costs next to nothing, so that what is timed is not the model."""
+
+    name = "hashing"
+    _buckets = np.random.default_rng(1).normal(size=(4096, 384)).astype(np.float32)
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        words = (
+            [zlib.crc32(word) % 4096 for word in text.lower().encode().split()] for text in texts
+        )
+        return np.array([self._buckets[found or [0]].mean(axis=0) for found in words])
+
+
+@cache
+def read(data: Path) -> tuple[list[str], list[str]]:
+    """Return LongMemEval's distinct paragraphs, cut to chat size, and its questions."""
+    histories = list(longmemeval(data))[::-1]
+    paragraphs = (
+        part[:_LONGEST]
+        for history in histories
+        for turn in history.turns
+        for part in re.split(r"\n\s*\n", turn["content"])
+    )
+    texts = [text for text in dict.fromkeys(paragraphs) if text.strip()]
+    return texts, [probe.text for history in histories for probe in history.probes]
+
+
+def chat(texts: Sequence[str]) -> list[Turn]:
+    """Return the texts as a user and an assistant taking turns."""
+    return [{"role": "assistant" if n % 2 else "user", "content": t} for n, t in enumerate(texts)]
+
+
+def fill(athena: Athena, clock: Clock, texts: Sequence[str], *, conversation: str = "") -> None:
+    """Store the texts in sittings hours apart: of one named conversation, or each of its own."""
+    for start in range(0, len(texts), CONVERSATION):
+        memory = athena.memory(USER, conversation=conversation or f"sitting {start}")
+        memory.add(chat(texts[start : start + CONVERSATION]))
+        clock.now += timedelta(hours=6)
+    athena.consolidate()

@@ -1,0 +1,96 @@
+"""Every public method, plain and async, on small and large memories of two shapes."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from itertools import count, product
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import Any
+
+from athena_core import Athena
+from benchmarks import corpus
+from benchmarks.playing import Clock
+
+HEADER = (
+    "Milliseconds, plain / async",
+    "1,000 in many conversations",
+    "1,000 in one",
+    "100,000 in many",
+    "100,000 in one",
+)
+Case = tuple[str, object, str, Callable[[], tuple[Any, ...]], dict[str, Any]]
+"""A label, an object, its method's name, a maker of fresh arguments, and keywords."""
+
+
+def measure(data: Path) -> Iterator[tuple[str, ...]]:
+    """Yield a row for each method, with a column for each memory."""
+    rows = defaultdict(list)
+    for size, conversation in product((1000, 100_000), ("", "default")):
+        clock = Clock()
+        with (
+            TemporaryDirectory() as folder,
+            Athena(Path(folder, "athena.db"), embedder=corpus.Hashing(), clock=clock) as athena,
+        ):
+            corpus.fill(athena, clock, corpus.read(data)[0][:size], conversation=conversation)
+            for case in _cases(athena, data, size, Path(folder, "export.jsonl")):
+                rows[case[0]].append(asyncio.run(_timed(case)))
+    return ((label, *cells) for label, cells in rows.items())
+
+
+def _cases(athena: Athena, data: Path, size: int, export: Path) -> Iterator[Case]:
+    texts, questions = corpus.read(data)
+    memory, fresh = athena.memory(corpus.USER), count(size)
+
+    def text() -> tuple[str]:
+        return (texts[next(fresh)],)
+
+    def question() -> tuple[str]:
+        return (questions[next(fresh) % len(questions)],)
+
+    def history() -> tuple[list[Any]]:
+        return ([*(message.to_dict() for message in memory.window()), *question()],)
+
+    def visitor() -> tuple[str]:
+        athena.memory("visitor").add(*text())
+        return ("visitor",)
+
+    arguments: dict[str, Callable[[], tuple[Any, ...]]] = {
+        "add": text,
+        "sync": history,
+        "recall": question,
+        "prompt": history,
+        "search": question,
+        **dict.fromkeys(("window", "messages", "chains", "instructions", "facts"), tuple),
+        **dict.fromkeys(("patterns", "profile", "graph"), tuple),
+        "set_window": history,
+        "instruct": lambda: (f"Sign reply {next(fresh)}.",),
+        "remember": text,
+        "export": lambda: (export,),
+    }
+    for name, make in arguments.items():
+        yield f"`{name}`", memory, name, make, {}
+    yield "`search`, filtered", memory, "search", question, {"since": "2000-01-03T00:00Z"}
+    for name in ("consolidate", "users", "stats"):
+        yield f"`{name}`", athena, name, tuple, {}
+    yield "`forget`", memory, "forget", lambda: (memory.add(*text())[0].id,), {}
+    yield "`erase` of another user", athena, "erase", visitor, {}
+
+
+async def _timed(case: Case) -> str:
+    _, subject, name, make, keywords = case
+    medians = []
+    for method in (
+        getattr(subject, name),
+        getattr(subject, "async_" if name == "sync" else f"a{name}"),
+    ):
+        times: list[float] = []
+        while len(times) < 2 or (len(times) < 25 and sum(times) < 1):
+            arguments, began = make(), perf_counter()
+            if asyncio.iscoroutine(result := method(*arguments, **keywords)):
+                await result
+            times.append(perf_counter() - began)
+        medians.append(median(times[1:]) * 1000)  # The first call loads what it needs.
+    return " / ".join(f"{ms:.1f}" if ms < 10 else f"{ms:,.0f}" for ms in medians)
