@@ -1,0 +1,177 @@
+import random
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from athena_core import Athena, Message
+from athena_core.distill.offline import distil
+from athena_core.knowledge.knowledge import Knowledge
+from athena_core.knowledge.note import Promotion
+from tests.support.chats import assistant, texts, user
+from tests.support.embedders import BagOfWords
+from tests.support.telling import tell
+
+
+def edges(memory):
+    return {(r.subject, r.predicate, r.object) for r in memory.graph().relations}
+
+
+def test_the_graph_holds_typed_entities_and_edges_that_strengthen(athena, clock, memory):
+    tell(athena, clock, "Noor leads Kestrel, which runs on ClickHouse.")
+    tell(athena, clock, "Noor lives in Cairo and works at Fennel.")
+    tell(athena, clock, "Noor is in charge of the Kestrel project.")
+
+    graph = memory.graph()
+    assert {entity.name: entity.kind for entity in graph.entities} == {
+        "Noor": "person",
+        "Kestrel": "project",
+        "ClickHouse": "tool",
+        "Cairo": "place",
+        "Fennel": "organisation",
+    }
+    weights = {relation.predicate: relation.weight for relation in graph.relations}
+    assert weights == {"leads": 2, "runs on": 1, "lives in": 1, "works at": 1}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Noor leads Kestrel", "Kestrel runs on ClickHouse"),
+        ("noor manages kestrel", "Project Kestrel stores its events in ClickHouse."),
+    ],
+)
+def test_two_hops_answer_among_thousands_of_messages(store, clock, first, second):
+    pick = random.Random(0)
+    words = ["database", "project", "use", "index", "backup", "schema", "team", "query", "table"]
+
+    def noise():
+        asked = (f"Which {' '.join(pick.sample(words, 4))} is best?" for _ in range(750))
+        return [m for text in asked for m in (user(text), assistant("That depends on the load."))]
+
+    with Athena(store, embedder=BagOfWords(), clock=clock) as athena:
+        for said in ([first], noise(), [second], noise()):
+            tell(athena, clock, *said, days=14)
+
+        context = athena.memory("ines").recall("Which database does Noor's project use?").text
+
+    assert first.lower() in context.lower()
+    assert second.rstrip(".") in context
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ("Invoice 7731 is paid", "Invoice 7732 is overdue"),
+        ("invoice #7731 was settled, but invoice #7732 is still unpaid.",),
+    ],
+)
+def test_names_that_differ_by_a_number_are_two_entities(athena, clock, memory, said):
+    tell(athena, clock, *said)
+
+    names = sorted(entity.name.lower() for entity in memory.graph().entities)
+    assert names == ["invoice 7731", "invoice 7732"]
+
+
+def test_only_promoted_chains_and_remember_write_to_the_graph(athena, clock, memory):
+    tell(athena, clock, "I bought a red kayak.")
+    memory.remember("Ana co-owns Fennel.")
+    assert edges(memory) == {("Ana", "co-owns", "Fennel")}
+
+    for _ in range(3):
+        memory.recall("Which kayak did I buy?")
+        clock.advance(hours=2)
+
+    assert ("user", "bought", "red kayak") in edges(memory)
+
+
+def test_a_superseded_relation_leaves_the_graph_with_its_entity(athena, clock, memory):
+    tell(athena, clock, "Kestrel runs on MySQL and Linux.")
+    tell(athena, clock, "Kestrel migrated from MySQL to ClickHouse.")
+
+    assert {entity.name for entity in memory.graph().entities} == {"Kestrel", "Linux", "ClickHouse"}
+
+
+@pytest.mark.parametrize(
+    ("link", "name", "alias"),
+    [("Robert goes by Bob.", "Robert", "Bob"), ("Ada is my sister.", "Ada", "My sister")],
+)
+def test_an_alias_is_the_same_entity_whenever_it_is_learned(
+    athena, clock, memory, link, name, alias
+):
+    tell(athena, clock, f"{name} lives in Tartu.")
+    tell(athena, clock, f"{alias} moved to Riga.")
+    tell(athena, clock, link)
+
+    assert {edge for edge in edges(memory) if edge[1] == "lives in"} == {(name, "lives in", "Riga")}
+    (entity,) = [entity for entity in memory.graph().entities if entity.name == name]
+    assert [each.lower() for each in entity.aliases] == [alias.lower()]
+
+
+def test_an_alias_that_fits_two_people_changes_neither(athena, clock, memory):
+    tell(athena, clock, "My sister Ada lives in Tartu.", "My sister Eva lives in Oslo.")
+    tell(athena, clock, "My sister moved to Riga.")
+
+    assert {("Ada", "lives in", "Tartu"), ("Eva", "lives in", "Oslo")} <= edges(memory)
+
+
+def test_forgetting_a_message_takes_its_edges_and_brings_back_what_it_ended(athena, clock, memory):
+    tell(athena, clock, "Ada lives in Tartu.")
+    (moved,) = tell(athena, clock, "Ada moved to Riga.")
+
+    memory.forget(moved.id)
+
+    assert edges(memory) == {("Ada", "lives in", "Tartu")}
+
+
+def chains_of_notes(sentences):
+    """Return each sentence's notes, as those of a chain of its own, a day after the last."""
+    start, chains = datetime(2025, 1, 1, tzinfo=UTC), []
+    for n, text in enumerate(sentences):
+        message = Message(str(n), "user", None, text, text, start + timedelta(n), "default")
+        chains.append([replace(note, chain=str(n)) for note in distil([message]).notes])
+    return chains
+
+
+def test_the_walk_does_not_go_on_through_the_user_or_a_hub():
+    staff = [f"Person{n} works at Fennel." for n in range(40)]
+    said = ["Noor is my boss.", "I live in Oslo.", "Noor works at Fennel.", *staff]
+    knowledge = Knowledge()
+    for n, notes in enumerate(chains_of_notes(said)):
+        for note in (*notes, Promotion(source="", at=0, chain=str(n))):
+            knowledge.add(note)
+
+    reached = knowledge.graph.around(knowledge.graph.named_in("Who is my boss?"), 100)
+
+    assert texts(reached) == ["Noor works at Fennel.", "Noor is my boss."]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_neither_the_graph_nor_a_copy_fed_by_changes_depends_on_the_order_of_notes(seed):
+    pick = random.Random(seed)
+    people, places = ["Ada", "Eva", "Bob", "My sister"], ["Oslo", "Riga", "Tartu"]
+    forms = [
+        *("{0} lives in {2}.", "{0} moved to {2}.", "{0} doesn't live in {2}.", "{0} likes {2}."),
+        *("{0} hates {2}.", "{0} is my sister.", "{0} goes by {1}.", "{0} reports to {1}."),
+    ]
+    said = [
+        pick.choice(forms).format(*pick.sample(people, 2), pick.choice(places)) for _ in range(25)
+    ]
+    notes = [note for chain in chains_of_notes(said) for note in chain]
+    notes += [Promotion(source="", at=0, chain=str(n)) for n in pick.sample(range(25), 15)]
+    in_order, shuffled, copy = Knowledge(), Knowledge(), {}
+    for note in notes:
+        in_order.add(note)
+
+    for note in pick.sample(notes, len(notes)):
+        version = shuffled.graph.version
+        shuffled.add(note)
+        changes = shuffled.graph.changes(version)
+        copy |= {r.id: r for r in (*changes.entities, *(edge.relation for edge in changes.edges))}
+        for id in changes.deleted_entities + changes.deleted_relations:
+            copy.pop(id, None)
+        graph = shuffled.graph.snapshot()
+        assert copy == {record.id: record for record in (*graph.entities, *graph.relations)}
+
+    assert graph == in_order.graph.snapshot()
+    assert set(shuffled.facts()) == set(in_order.facts())
