@@ -10,19 +10,20 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from rich import box
-from rich.console import Console, Group
+from rich.console import Group
 from rich.panel import Panel
 from rich.table import Column, Table
 from rich.text import Text
 
-from athena_core import Athena, Chain, InputError, Memory, OnnxEmbedder
-from athena_core.models.openai import OpenAILLM
+from athena_core import Athena, Chain, InputError, Memory, OnnxEmbedder, OpenAILLM
+from athena_core.cli import output
 from athena_core.text.content import CLOSING, OPENING
-from athena_core.views.wording import excerpt, label
+from athena_core.views.wording import label
 
 START = datetime(2025, 3, 1, 9, tzinfo=UTC)
 BUDGET = 200  # Tokens. Few enough to read.
-WIDEST, LONGEST_TEXT = 100, 2000  # Characters.
+WIDEST = 100  # Columns.
+FIGURES = 48  # Columns that the last table needs beside a topic.
 LEGEND = (
     "A topic cools unless it is recalled. One that is important, or much used, is promoted to the "
     "long-term graph. A faded topic is no longer offered, but a question still finds it."
@@ -78,7 +79,7 @@ def play(*, model: str | None = None, base_url: str | None = None) -> None:
     if base_url and not model:
         raise InputError("--base-url needs --model, the name by which the server knows the model.")
     chat = OpenAILLM(model, base_url).chat if model else None
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = output.console()
     console.width = min(console.width, WIDEST)
     console.print("A mechanic corrects an agent once, and weeks go by.", style="bold")
     console.print(
@@ -91,7 +92,7 @@ def play(*, model: str | None = None, base_url: str | None = None) -> None:
         for turn in story.turns():
             console.print(_scene(turn))
         with story.memory(story.last_day) as memory:
-            console.print(_outcome(memory.chains(), story.last_day))
+            console.print(_outcome(memory.chains(), story.last_day, console.width))
 
 
 def _scene(turn: Turn) -> Table:
@@ -100,25 +101,25 @@ def _scene(turn: Turn) -> Table:
     scene.add_row(f"Day {turn.day}", "mechanic", turn.user)
     if turn.show:
         sent = "\n".join(f"[{message['role']}] {message['content']}" for message in turn.request)
-        text = Text(excerpt(sent, LONGEST_TEXT))
+        text = Text(output.printable(sent))
         text.highlight_regex(f"(?s){OPENING}.*{CLOSING}", "cyan")
         title = f"What the model is sent {turn.show}"
         scene.add_row("", "", Panel(text, title=title, title_align="left", border_style="dim"))
-    scene.add_row("", "agent", excerpt(turn.reply, LONGEST_TEXT))
+    scene.add_row("", "agent", output.printable(turn.reply))
     return scene
 
 
-def _outcome(chains: list[Chain], day: int) -> Group:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, expand=True)
+def _outcome(chains: list[Chain], day: int, width: int) -> Group:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("Day", justify="right")
-    table.add_column("Topic", ratio=1, no_wrap=True)
+    table.add_column("Topic")
     for heading in ("Importance", "Recalled", "Heat"):
         table.add_column(heading, justify="right")
     table.add_column("State")
     for chain in chains:
         table.add_row(
             str((chain.started_at - START).days + 1),
-            label(chain.summary, WIDEST),
+            output.printable(label(chain.summary, max(width - FIGURES, 12))),
             f"{chain.importance:.2f}",
             str(len(chain.retrievals)),
             f"{chain.heat:.2f}",

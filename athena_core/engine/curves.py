@@ -18,6 +18,7 @@ class Gap(NamedTuple):
     before: Message
     after: Message
     similarity: float
+    """NaN if only chatter or tool traffic lies on one side."""
     cut: Cut | None
 
 

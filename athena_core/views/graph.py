@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from heapq import nlargest
 from typing import get_args
 
+from athena_core.knowledge.notes import USER
 from athena_core.records import EntityKind, Graph, Relation
 from athena_core.views.picture import PALETTE, Picture
 from athena_core.views.rendering import render
@@ -83,11 +84,12 @@ def strongest(relations: Sequence[Relation], most: int = MOST_RELATIONS) -> list
 
 
 def _unfold(relations: list[Relation]) -> list[Node]:
-    """Grow trees breadth first, each from the subject that has the most relations left."""
+    """Grow trees breadth first, from the user and then from the busiest subject left."""
     left, roots = sorted(relations, key=lambda relation: relation.predicate), []
     seen: set[str] = set()
     while left:
-        [(name, _)] = Counter(relation.subject for relation in left).most_common(1)
+        subjects = Counter(relation.subject for relation in left)
+        name = USER if USER in subjects else subjects.most_common(1)[0][0]
         roots.append(Node(name, is_repeat=name in seen))
         seen.add(name)
         queue = deque(roots[-1:])

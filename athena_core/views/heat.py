@@ -36,8 +36,8 @@ def heat_picture(memory: Memory, chains: Sequence[Chain] | None = None) -> Pictu
     """Draw the heat of the six hottest of the memory's chains, or of the chains given."""
     settings, now = memory._engine.settings, memory._engine.now()
     chains = memory.chains() if chains is None else chains
-    hottest = nlargest(len(PALETTE), chains, key=lambda chain: (chain.heat, _last_use(chain)))
-    hottest.sort(key=lambda chain: chain.ended_at)
+    best = nlargest(len(PALETTE), enumerate(chains), key=lambda c: (c[1].heat, _last_use(c[1])))
+    hottest = [chain for _, chain in sorted(best)]
     tau = settings.tau.total_seconds()
     span = _span(hottest, now.timestamp(), tau)
     x = Scale(*span, 28, 788)
@@ -77,7 +77,8 @@ def _span(chains: Sequence[Chain], now: float, tau: float) -> tuple[float, float
     cold = max(_last_use(chain) + _COLD_AFTER * tau * chain.strength for chain in chains)
     latest = max(map(_last_use, chains))
     end = max(latest, min(now, cold, latest + LONGEST_SPAN * tau / 2))
-    span = min(end - min(chain.ended_at.timestamp() for chain in chains), LONGEST_SPAN * tau)
+    ages = (end - at.timestamp() for chain in chains for at in (chain.ended_at, *chain.retrievals))
+    span = max(age for age in ages if age <= LONGEST_SPAN * tau)
     return end - max(1.02 * span, 600), end
 
 

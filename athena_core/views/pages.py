@@ -81,11 +81,13 @@ def report(memory: Memory) -> str:
 def _sections(memory: Memory, room: Room) -> list[Section]:
     chains, most = memory.chains(), room.rows
     by_heat = nlargest(most, chains[::-1], key=lambda chain: chain.heat)
+    with memory._engine.reading(memory._who) as visit:
+        instructions = visit.instructions.standing()
     return [
         Section(
             "Instructions",
-            "Standing requests. They are in every context, and never fade.",
-            head(memory.instructions(), most),
+            "Standing requests, which never fade. One that names an agent binds no other.",
+            head(instructions, most),
         ),
         Section(
             "Chains",

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 # Mid-tones, which show on a white page and on a black one.
 PALETTE = ("#e0662b", "#3b86e0", "#1f9d72", "#a565dd", "#b98a08", "#dd5590")
@@ -19,7 +18,8 @@ class Picture:
         return self.svg
 
 
-class Scale(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Scale:
     """Places the values from `low` to `high` on the pixels from `first` to `last`."""
 
     low: float

@@ -1,6 +1,7 @@
 """A conversation's similarity curve, with the places where it was cut into chains."""
 
 from itertools import pairwise
+from math import isnan
 from typing import NamedTuple
 
 from athena_core import intake
@@ -12,7 +13,7 @@ from athena_core.views.rendering import render
 from athena_core.views.wording import label
 
 MOST_GAPS = 120
-_LETTER = 6.4  # Pixels.
+_LETTER = 6.6  # Pixels.
 
 
 class Band(NamedTuple):
@@ -29,8 +30,9 @@ def similarity_picture(memory: Memory, conversation: str | None = None) -> Pictu
     with memory._engine.reading(memory._who) as visit:
         found = curves.gaps(visit, name, MOST_GAPS + 1)
     gaps = found[-MOST_GAPS:]
+    known = {n: gap.similarity for n, gap in enumerate(gaps) if not isnan(gap.similarity)}
     x = Scale(-1, len(gaps), 44, 790)
-    y = Scale(min([0.0, *(gap.similarity for gap in gaps)]), 1, 200, 64)
+    y = Scale(min([0.0, *known.values()]), 1, 200, 64)
     title = f"Similarity between turns in “{label(name, 40)}”"
     svg = render(
         "similarity.svg",
@@ -39,7 +41,8 @@ def similarity_picture(memory: Memory, conversation: str | None = None) -> Pictu
         y=y,
         gaps=gaps,
         is_partial=len(found) > len(gaps),
-        points=polyline(map(x, range(len(gaps))), (y(gap.similarity) for gap in gaps)),
+        points=polyline(map(x, known), map(y, known.values())),
+        known=known,
         bands=_bands(gaps, x) if gaps else [],
         palette=PALETTE,
     )

@@ -9,7 +9,8 @@ from athena_core.records import Chain, Fact, Hit, Instruction, Item, Message, Pa
 from athena_core.views.frames import as_row
 from athena_core.views.wording import masked
 
-Look = Literal["prose", "word", "id", "sources", "time", "day", "number", "gauge", "tags"]
+Look = Literal["prose", "word", "id", "key", "sources", "time", "day", "number", "gauge", "tags"]
+"""An "id" is what sources cite. A "key" is only for a command, so only the report has it."""
 
 TIERS = {
     "instruction": "core",
@@ -32,7 +33,7 @@ class Table(NamedTuple):
     """The cells of the records that are shown, out of `total`."""
 
     columns: Sequence[Column]
-    rows: Sequence[Sequence[Any]]
+    rows: Sequence[dict[str, Any]]
     total: int
     kept: str
     """Which ones are shown, such as "newest"."""
@@ -41,10 +42,9 @@ class Table(NamedTuple):
 def table(records: Sequence[Any], *, kept: str = "first", total: int | None = None) -> Table:
     """Return a table of all these records, less the columns that are empty."""
     columns = _columns_of(records[0]) if records else ()
-    cells = [(column, list(map(column.read, records))) for column in columns]
-    filled = [(column, values) for column, values in cells if any(map(_has_content, values))]
-    rows = list(zip(*(values for _, values in filled), strict=True))
-    return Table([column for column, _ in filled], rows, total or len(records), kept)
+    rows = [{column.heading: column.read(record) for column in columns} for record in records]
+    filled = [c for c in columns if any(row[c.heading] not in (None, (), "") for row in rows)]
+    return Table(filled, rows, total or len(records), kept)
 
 
 def head(records: Sequence[Any], most: int) -> Table:
@@ -57,10 +57,6 @@ def tail(records: Sequence[Any], most: int) -> Table:
     return table(records[-most:], kept="last", total=len(records))
 
 
-def _has_content(value: object) -> bool:
-    return value is not None and value != () and value != ""
-
-
 def _columns_of(record: object) -> Sequence[Column]:
     return _COLUMNS.get(type(record)) or [_plain(name) for name in as_row(record)]
 
@@ -68,9 +64,9 @@ def _columns_of(record: object) -> Sequence[Column]:
 def _plain(name: str) -> Column:
     def read(record: object) -> str:
         value = getattr(record, name)
-        return ", ".join(value) if isinstance(value, tuple) else str(value)
+        return ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
-    return Column(name.capitalize(), "id" if name == "id" else "word", read)
+    return Column(name.capitalize(), "key" if name == "id" else "word", read)
 
 
 def _field(heading: str, look: Look, path: str = "") -> Column:
@@ -98,14 +94,14 @@ def _prose(heading: str) -> Column:
     return Column(heading, "prose", lambda record: (record.text,))
 
 
-_ID, _SOURCES = _field("Id", "id"), _field("Sources", "sources")
+_KEY, _SOURCES = _field("Id", "key"), _field("Sources", "sources")
 _MESSAGE = (
     _field("Time", "time", "at"),
     _field("Conversation", "word"),
     Column("Role", "tags", lambda message: (message.role,)),
     _field("Name", "word"),
     Column("Message", "prose", _said),
-    _ID,
+    _field("Id", "id"),
 )
 _COLUMNS: dict[type, Sequence[Column]] = {
     Message: _MESSAGE,
@@ -126,7 +122,7 @@ _COLUMNS: dict[type, Sequence[Column]] = {
         _field("Heat", "gauge"),
         Column("State", "tags", lambda c: (c.state, "promoted") if c.promoted else (c.state,)),
         _field("Messages", "sources", "message_ids"),
-        _ID,
+        _KEY,
     ),
     Instruction: (
         _prose("Instruction"),
@@ -134,7 +130,7 @@ _COLUMNS: dict[type, Sequence[Column]] = {
         _field("Agent", "word"),
         _field("Conversation", "word"),
         _SOURCES,
-        _ID,
+        _KEY,
     ),
     Fact: (
         _prose("Fact"),
@@ -143,7 +139,7 @@ _COLUMNS: dict[type, Sequence[Column]] = {
         _field("Until", "day"),
         _field("Confidence", "number"),
         _SOURCES,
-        _ID,
+        _KEY,
     ),
     Pattern: (
         _prose("Pattern"),

@@ -36,7 +36,7 @@ def label(text: str, most: int) -> str:
         return line
     while width(line) >= most:
         line = line[:-1]
-    return line.rstrip() + "…"
+    return line.rstrip(" .,") + "…"
 
 
 def width(line: str) -> int:

@@ -7,7 +7,7 @@ import pytest
 
 from athena_core import Athena, Entity, Graph, Records, Relation, Settings, views
 from athena_core.views.heat import heat_at
-from tests.support.chats import user
+from tests.support.chats import call, result, user
 from tests.views.conftest import KAYAK, TAXES
 
 DAY = 86_400
@@ -83,12 +83,23 @@ def test_the_similarity_curve_is_cut_where_the_chains_end(memory, clock):
 
 
 def test_a_long_conversation_is_drawn_from_its_end(athena, memory):
-    athena.memory("ines", conversation="long").add([user(f"ok {n}") for n in range(130)])
+    athena.memory("ines", conversation="long").add(
+        [user(f"Where is parcel {n}?") for n in range(130)]
+    )
 
     picture = views.similarity_picture(memory, "long")
 
     assert words(picture)[-1].startswith("the last 121 messages")
-    assert words(picture, "title")[-1].endswith("“ok 129”")
+    assert words(picture, "title")[-1].endswith("“Where is parcel 129?”")
+
+
+def test_a_gap_with_only_tool_traffic_on_one_side_has_no_point(memory):
+    memory.add([*KAYAK, call("a"), result("a", "Sealant: 12 euros")])
+
+    picture = views.similarity_picture(memory)
+
+    assert len(drawn(picture, "circle")) == len(KAYAK) - 1
+    assert "nan" not in picture.svg
 
 
 def test_a_picture_is_valid_xml_whatever_was_said(memory):

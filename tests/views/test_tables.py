@@ -40,6 +40,14 @@ def test_every_list_of_records_has_a_row_for_each(athena, lived):
         assert len(Markup(records._repr_html_()).rows) == len(records) > 0
 
 
+def test_a_memory_shows_the_instructions_of_all_its_agents(athena, memory):
+    athena.memory("ines", agent="planner").instruct("Answer briefly.")
+
+    [row] = Markup(memory._repr_html_()).rows
+
+    assert (row["Instruction"], row["Agent"]) == ("Answer briefly.", "planner")
+
+
 def test_an_empty_memory_has_views(memory):
     assert "Nothing is stored yet" in memory._repr_html_()
     assert "Nothing has been promoted" in views.graph_picture(memory.graph()).svg

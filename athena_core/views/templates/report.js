@@ -12,6 +12,7 @@ class Listing {
     this.visible = this.rows.slice(0, PAGE);
     this.badge = document.querySelector(`nav a[href="#${section.id}"] b`);
     this.total = this.badge.textContent;
+    this.status = section.querySelector("output");
     this.more = section.querySelector(".more");
     this.more.onclick = () => this.show(this.found, 4 * this.visible.length);
     this.show(this.rows);
@@ -25,7 +26,7 @@ class Listing {
     this.more.hidden = found.length <= count;
     this.badge.textContent = isWhole ? this.total : figure(found.length);
     this.section.classList.toggle("filtered", !isWhole);
-    this.section.querySelector("output").value =
+    this.status.value =
       isWhole && this.more.hidden ? "" : `Showing ${figure(this.visible.length)} of ${figure(found.length)}`;
   }
 
@@ -53,6 +54,7 @@ document.onclick = ({ target }) => {
   if (!target.dataset.ids) return;
   const ids = new Set(target.dataset.ids.split("\n"));
   messages.show(messages.rows.filter((row) => ids.has(row.querySelector(".id").textContent)));
+  if (messages.found.length < ids.size) messages.status.value += "; the rest are not on this page";
   messages.section.hidden = back.hidden = false;
   messages.section.scrollIntoView();
 };
