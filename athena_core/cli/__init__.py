@@ -1,0 +1,41 @@
+"""The `athena` command. Its modules load the library only inside a command, so help is quick."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from athena_core.cli import changing, looking, moving, talking
+from athena_core.cli.options import with_groups
+from athena_core.cli.output import complain, warnings_shown
+from athena_core.errors import AthenaError
+
+app = typer.Typer(
+    help="Fill, search and tend an agent's memory.",
+    add_completion=False,
+    rich_markup_mode=None,  # Drawing help with rich would triple the time that it takes.
+    pretty_exceptions_enable=False,  # They show local variables, and so users' text.
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (
+    *(talking.demo, talking.chat, moving.import_, moving.export),
+    *(looking.recall, looking.search, looking.show, looking.report),
+    *(changing.instruct, changing.forget, changing.erase, changing.consolidate, changing.reembed),
+):
+    app.command(_command.__name__.rstrip("_"))(with_groups(_command))
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. Return 0, 1 if it failed, 2 if it was misused, or 130 if interrupted."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        with warnings_shown():
+            return app(list(arguments) or ["--help"], "athena", standalone_mode=False) or 0
+    except AthenaError as error:
+        complain(str(error))
+    except typer.TyperException as error:
+        complain(f"{error.format_message().rstrip('.')}. See --help.")
+        return error.exit_code
+    except typer.Abort:
+        complain("Nothing was changed.")
+    return 1

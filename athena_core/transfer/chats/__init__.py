@@ -1,0 +1,1 @@
+"""Other products' exports, and plain chat logs."""
