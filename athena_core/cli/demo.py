@@ -23,7 +23,7 @@ from athena_core.views.wording import label
 START = datetime(2025, 3, 1, 9, tzinfo=UTC)
 BUDGET = 200  # Tokens. Few enough to read.
 WIDEST = 100  # Columns.
-FIGURES = 48  # Columns that the last table needs beside a topic.
+FIGURES = 52  # Columns that the last table needs beside a topic.
 LEGEND = (
     "A topic cools unless it is recalled. One that is important, or much used, is promoted to the "
     "long-term graph. A faded topic is no longer offered, but a question still finds it."
@@ -110,7 +110,7 @@ def _scene(turn: Turn) -> Table:
 
 
 def _outcome(chains: list[Chain], day: int, width: int) -> Group:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
     table.add_column("Day", justify="right")
     table.add_column("Topic")
     for heading in ("Importance", "Recalled", "Heat"):
@@ -128,4 +128,6 @@ def _outcome(chains: list[Chain], day: int, width: int) -> Group:
                 (", promoted" if chain.promoted else "", "green"),
             ),
         )
-    return Group(Text(f"\nThe topics on day {day}", style="bold"), table, Text(LEGEND, style="dim"))
+    return Group(
+        Text(f"\nThe topics on day {day}", style="bold"), table, Text(f"\n{LEGEND}", style="dim")
+    )

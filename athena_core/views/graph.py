@@ -17,7 +17,7 @@ from athena_core.views.rendering import render
 from athena_core.views.wording import label, width
 
 MOST_RELATIONS = 30
-_DEEPEST = 2
+_DEEPEST = 3
 _NAME, _PREDICATE = 24, 18  # Letters.
 _LETTER, _ROW, _TOP, _MARGIN, _BEND = 7, 32, 56, 12, 44  # Pixels.
 

@@ -17,6 +17,7 @@ from athena_core.views.rendering import render
 MOST_RETRIEVALS = 60  # Marked on one curve.
 LONGEST_SPAN = 60  # In taus. Over a longer time, every curve would be a spike.
 _COLD_AFTER = 5  # In time constants, after which under 1% is left.
+_AHEAD = 2  # Taus shown after the last use, so that a new chain has a curve too.
 _SAMPLES = 240
 _LANE, _PLOT, _TOP = 84, 56, 34  # Pixels.
 _STEPS = [timedelta(minutes=m) for m in (1, 5, 15, 30, 60, 180, 360, 720)]
@@ -28,12 +29,16 @@ class Lane(NamedTuple):
     chain: Chain
     y: Scale
     start: float
-    points: str
+    past: str
+    forecast: str
     retrievals: list[float]
 
 
 def heat_picture(memory: Memory, chains: Sequence[Chain] | None = None) -> Picture:
-    """Draw the heat of the six hottest of the memory's chains, or of the chains given."""
+    """Draw the heat of the six hottest of the memory's chains, or of the chains given.
+
+    After now, a dotted line shows how each would cool if it were left alone.
+    """
     settings, now = memory._engine.settings, memory._engine.now()
     chains = memory.chains() if chains is None else chains
     best = nlargest(len(PALETTE), enumerate(chains), key=lambda c: (c[1].heat, _last_use(c[1])))
@@ -46,7 +51,8 @@ def heat_picture(memory: Memory, chains: Sequence[Chain] | None = None) -> Pictu
         "heat.svg",
         title=title,
         x=x,
-        lanes=[_lane(chain, place, x, tau) for place, chain in enumerate(hottest)],
+        now=now.timestamp(),
+        lanes=[_lane(chain, place, x, tau, now.timestamp()) for place, chain in enumerate(hottest)],
         bottom=_TOP + _LANE * len(hottest),
         palette=PALETTE,
         total=len(chains),
@@ -71,27 +77,30 @@ def _last_use(chain: Chain) -> float:
 
 
 def _span(chains: Sequence[Chain], now: float, tau: float) -> tuple[float, float]:
-    """Return the time to show: up to now, unless all had gone cold long before."""
+    """Return the time to show: up to about now, unless all had gone cold long before."""
     if not chains:
         return now - tau, now
     cold = max(_last_use(chain) + _COLD_AFTER * tau * chain.strength for chain in chains)
     latest = max(map(_last_use, chains))
-    end = max(latest, min(now, cold, latest + LONGEST_SPAN * tau / 2))
+    end = max(latest + _AHEAD * tau, min(now, cold, latest + LONGEST_SPAN * tau / 2))
     ages = (end - at.timestamp() for chain in chains for at in (chain.ended_at, *chain.retrievals))
     span = max(age for age in ages if age <= LONGEST_SPAN * tau)
-    return end - max(1.02 * span, 600), end
+    return end - 1.02 * span, end
 
 
-def _lane(chain: Chain, place: int, x: Scale, tau: float) -> Lane:
+def _lane(chain: Chain, place: int, x: Scale, tau: float, now: float) -> Lane:
     base = _TOP + _LANE * (place + 1)
     y, start = Scale(0, 1, base, base - _PLOT), max(chain.ended_at.timestamp(), x.low)
     shown = [time for at in chain.retrievals if (time := at.timestamp()) >= start]
     uses = np.array(shown[-MOST_RETRIEVALS:])
     # A moment before each retrieval too, so that the line rises straight up.
-    times = np.concatenate([np.linspace(start, x.high, _SAMPLES), uses, uses - 0.001])
-    times = np.sort(times[times >= start])
-    points = polyline(map(x, times), map(y, heat_at(chain, times, tau)))
-    return Lane(chain, y, x(start), points, [x(use) for use in uses])
+    times = np.concatenate([np.linspace(start, x.high, _SAMPLES), uses, uses - 0.001, [now]])
+    times = np.sort(times[(start <= times) & (times <= x.high)])
+    past, forecast = (
+        polyline(map(x, part), map(y, heat_at(chain, part, tau)))
+        for part in (times[times <= now], times[times >= now])
+    )
+    return Lane(chain, y, x(start), past, forecast, [x(use) for use in uses])
 
 
 def _ticks(start: datetime, end: datetime) -> list[tuple[float, str]]:

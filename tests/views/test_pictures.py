@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 from itertools import combinations
 from xml.etree import ElementTree
@@ -58,14 +59,26 @@ def test_the_heat_picture_marks_retrievals_and_the_thresholds_in_force(clock):
     assert len([dot for dot in drawn(picture, "circle") if dot.get("fill")]) == 2
 
 
+def test_a_new_chain_is_drawn_as_it_would_cool(memory):
+    memory.add(KAYAK[:2])
+
+    picture = views.heat_picture(memory)
+
+    [forecast] = [path for path in drawn(picture, "path") if "," in path.get("d")]
+    depths = [float(point.split(",")[1]) for point in forecast.get("d").split()]
+    assert depths == sorted(depths)
+    assert depths[-1] - depths[0] > 15
+    assert "now" in words(picture)
+
+
 @pytest.mark.parametrize("days", [-400, -3, 0, 3, 400, 40_000])
 def test_heat_curves_stay_in_the_picture_whenever_the_talk_was(memory, clock, days):
     memory.add([user("I bought a kayak.", at=clock.now - timedelta(days=days)), *TAXES])
 
     for chains in (memory.chains(), memory.chains()[:1]):
-        lines = drawn(views.heat_picture(memory, chains), "polyline")
-        xs = [float(point.split(",")[0]) for line in lines for point in line.get("points").split()]
-        assert len(lines) == len(chains)
+        picture = views.heat_picture(memory, chains)
+        xs = [float(x) for x in re.findall(r"(-?[\d.]+),[\d.]+", picture.svg)]
+        assert len(drawn(picture, "polyline")) == len(chains)
         assert 0 < min(xs) <= max(xs) < 800
 
 
