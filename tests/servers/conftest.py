@@ -1,0 +1,50 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from athena_core import Athena
+from tests.support.servers import Neo4jServer, NotInstalledError, PostgresServer, RedisServer
+
+
+def serving(kind):
+    try:
+        server = kind()
+    except NotInstalledError as missing:
+        is_required = os.environ.get("ATHENA_REQUIRE_SERVERS") == "1"
+        (pytest.fail if is_required else pytest.skip)(str(missing))
+    with server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    yield from serving(PostgresServer)
+
+
+@pytest.fixture(scope="session")
+def neo4j():
+    yield from serving(Neo4jServer)
+
+
+@pytest.fixture(scope="session")
+def redis():
+    yield from serving(RedisServer)
+
+
+@pytest.fixture
+def backend(store):
+    """The arguments that say where a store lives. Each module adds its servers."""
+    return {"store": store}
+
+
+@pytest.fixture
+def open_athena(backend, clock):
+    """Opens the test's store once more, as another worker would."""
+    with ExitStack() as opened:
+        yield lambda **changes: opened.enter_context(Athena(**{"clock": clock} | backend | changes))
+
+
+@pytest.fixture
+def athena(open_athena):
+    return open_athena()
