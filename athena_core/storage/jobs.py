@@ -49,9 +49,10 @@ def claim(sql: Sql, kind: str, now: float) -> Job | None:
 
 
 def renew(sql: Sql, job: Job, until: float) -> None:
-    """Move the end of a claim; 0 gives it up."""
+    """Move the end of a claim that was not given up; 0 gives it up."""
     sql.run(
-        f"UPDATE athena_jobs SET claimed_until = ? WHERE {_KEY} AND claim = ?",
+        f"UPDATE athena_jobs SET claimed_until = ? WHERE {_KEY} AND claim = ? "
+        "AND claimed_until > 0",
         *(until, *job[:3], job.claim),
     )
 
