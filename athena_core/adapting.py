@@ -1,6 +1,7 @@
 """What the framework adapters share, so that they only translate. No framework is imported."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,12 +12,14 @@ from athena_core.errors import InputError
 from athena_core.memory import Memory
 from athena_core.recall.placing import with_context
 from athena_core.recall.trimming import trim
-from athena_core.records import Context, Message, Records
-from athena_core.text.content import CLOSING, OPENING, text_of
+from athena_core.records import Context, Message
+from athena_core.text.content import CLOSING, OPENING, is_text, text_of
 
 Payload = dict[str, Any]
 """A message in OpenAI's shape."""
 
+_ASSENT = {"role": "assistant", "content": "Understood."}
+_PLACED = re.compile(rf"\A{OPENING}\n.*?\n{CLOSING}(\n\n)?", re.DOTALL)
 _UNDATED = datetime.fromtimestamp(0, UTC)
 _EXCERPT = 80  # Characters by which a model can tell one search result from another.
 
@@ -43,28 +46,46 @@ class Recall:
     def place(self, question: Payload, visible: Iterable[Payload]) -> Payload:
         """Return the newest user message with its context. `visible` is read on the first call."""
         if self._context is None:
-            self._context = _context_for(self.memory, visible, self.budget, self.reinforce)
+            self._context = self.memory.context_for(
+                list(visible), budget=self.budget, reinforce=self.reinforce
+            )
         return with_context(question, self._context)
 
 
-def preface(memory: Memory, history: list[Message], question: str, budget: int) -> list[Payload]:
-    """Return the context as an exchange of its own, for a caller that appends the question itself.
+def recall_before(memory: Memory, window: list[Message], question: str, budget: int) -> str:
+    """Return the context for a question that the caller will append to the window itself."""
+    visible = [*(message.payload for message in window), {"role": "user", "content": question}]
+    return memory.context_for(visible, budget=budget, reinforce=bool(question)).text
 
-    The short reply keeps the roles alternating, which some chat templates insist on.
+
+def preface(window: list[Message], context: str) -> list[Payload]:
+    """Return what goes between the window and such a question: the context, as an exchange.
+
+    The short replies keep the roles alternating, which some chat templates insist on.
     """
-    visible = [*(dict(m.payload) for m in history), {"role": "user", "content": question}]
-    text = _context_for(memory, visible, budget, bool(question)).text
-    exchange = [{"role": "user", "content": text}, {"role": "assistant", "content": "Understood."}]
-    return exchange if text else []
+    is_unanswered = bool(window) and window[-1].role == "user"
+    exchange = [{"role": "user", "content": context}, _ASSENT] if context else []
+    return [_ASSENT, *exchange] if is_unanswered else exchange
 
 
-def _context_for(memory: Memory, visible: Iterable[Payload], budget: int, warm: bool) -> Context:
-    given = list(visible)
-    at = max(i for i, m in enumerate(given) if m["role"] == "user")
-    placed = text_of(memory.prompt(given, budget=budget, reinforce=warm)[at]["content"])
-    if placed == text_of(given[at]["content"]):
-        return Context("", 0, Records())
-    return Context(placed[: placed.index(CLOSING)] + CLOSING, 0, Records())
+def without_contexts(history: Iterable[Payload]) -> list[Payload]:
+    """Return a history that was read with contexts in it, and is handed back, as it was said."""
+    said: list[Payload] = []
+    for message in history:
+        if message == _ASSENT and said and said[-1] == {"role": "user", "content": ""}:
+            said.pop()
+        elif message["role"] == "user":
+            said.append({**message, "content": _unplaced(message["content"])})
+        else:
+            said.append(message)
+    return said
+
+
+def _unplaced(content: Any) -> Any:
+    if isinstance(content, str):
+        return _PLACED.sub("", content)
+    blocks = ({**b, "text": _unplaced(b["text"])} if is_text(b) else b for b in content)
+    return [block for block in blocks if block.get("text") != ""]
 
 
 def fit(

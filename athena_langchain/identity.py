@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 from langchain_core.runnables import ensure_config
 
@@ -36,14 +36,17 @@ class Identity:
             if not callable(name) and (name is not None or what in ("user", "tenant")):
                 read_name(what, name)
 
-    def of(self, runtime: object) -> Who:
-        """Return the names for one run. Only the conversation has a default."""
-        conversation = self.conversation or _thread()
+    def of(self, runtime: object, paused_by: Who | None = None) -> Who:
+        """Return the names for one run. A resumed run keeps those that were found before."""
+
+        def find(what: Literal["user", "conversation", "tenant"], name: Name) -> str:
+            return paused_by[what] if paused_by and callable(name) else _find(what, name, runtime)
+
         return Who(
-            user=_find("user", self.user, runtime),
-            conversation=_find("conversation", conversation, runtime),
+            user=find("user", self.user),
+            conversation=find("conversation", self.conversation or _thread()),
             agent=self.agent,
-            tenant=_find("tenant", self.tenant, runtime),
+            tenant=find("tenant", self.tenant),
         )
 
 

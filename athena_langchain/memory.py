@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, get_bu
 from pydantic import ConfigDict, PrivateAttr
 
 from athena_core import Athena, InputError, Memory
-from athena_core.adapting import preface, read_athena
+from athena_core.adapting import preface, read_athena, recall_before
 from athena_core.settings import positive
 from athena_core.text.content import text_of
 from athena_langchain.messages import from_payload, is_synthetic, to_payload
@@ -68,19 +68,18 @@ class AthenaMemory(BaseMemory):
         asked = self._said("input", inputs, self.input_key, HumanMessage) if inputs else []
         question = text_of(asked[-1].content) if asked else ""
         window = self._memory.window(self._window)
-        recalled = preface(self._memory, window, question, self._budget)
+        context = recall_before(self._memory, window, question, self._budget)
         recent = [from_payload(message.payload) for message in window]
         if self.return_messages:
-            return {self.memory_key: [*recent, *map(from_payload, recalled)]}
-        context = [message["content"] for message in recalled[:1]]
+            return {self.memory_key: [*recent, *map(from_payload, preface(window, context))]}
         transcript = get_buffer_string(recent, self.human_prefix, self.ai_prefix)
-        return {self.memory_key: "\n\n".join(filter(None, [*context, transcript]))}
+        return {self.memory_key: "\n\n".join(filter(None, [context, transcript]))}
 
     def save_context(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
         """Store one exchange."""
         asked = self._said("input", inputs, self.input_key, HumanMessage)
         answered = self._said("output", outputs, self.output_key, AIMessage)
-        self._memory.add(to_payload(m) for m in (*asked, *answered) if not is_synthetic(m))
+        self._memory.add([to_payload(m) for m in (*asked, *answered) if not is_synthetic(m)])
 
     def clear(self) -> None:
         """Empty the window. What was said can still be recalled."""

@@ -55,6 +55,11 @@ def is_synthetic(message: BaseMessage) -> bool:
     return message.additional_kwargs.get("lc_source") == "summarization"
 
 
+def is_from_model(message: BaseMessage) -> bool:
+    """Tell whether the message bears the marks that a model call leaves on its reply."""
+    return bool(message.response_metadata) or (message.id or "").startswith("lc_run")
+
+
 def to_payload(message: BaseMessage) -> Payload:
     """Return the message in OpenAI's shape."""
     role, content = role_of(message), message.content

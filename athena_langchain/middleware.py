@@ -2,15 +2,12 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
-from itertools import takewhile
-from typing import Annotated, Any, NotRequired, TypedDict
+from collections.abc import Awaitable, Callable, Mapping
+from itertools import islice
+from typing import Any
 from weakref import WeakKeyDictionary
 
-from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
-from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.messages import AnyMessage
-from langgraph.channels import UntrackedValue
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
 from langgraph.config import get_config
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.runtime import Runtime
@@ -18,24 +15,10 @@ from langgraph.runtime import Runtime
 from athena_core import Athena
 from athena_core.adapting import read_athena
 from athena_core.settings import positive
+from athena_langchain.bookmark import AthenaState, Bookmark, after, current, opened
 from athena_langchain.identity import Identity, Name, Who
-from athena_langchain.messages import role_of
+from athena_langchain.messages import is_from_model, role_of
 from athena_langchain.turn import Turn
-
-
-class Bookmark(TypedDict):
-    """What a checkpoint keeps for Athena: whose turn it is, and the ids of two messages."""
-
-    who: Who
-    asked: str | None
-    stored: str | None
-
-
-class AthenaState(AgentState[Any]):
-    """The agent's state. It is checkpointed and streamed, so it holds nothing that was recalled."""
-
-    athena: NotRequired[Annotated[Bookmark, PrivateStateAttr]]
-    athena_run: NotRequired[Annotated[str, UntrackedValue, PrivateStateAttr]]
 
 
 class _RunKey(str):
@@ -77,8 +60,8 @@ class AthenaMiddleware(AgentMiddleware[AthenaState, Any]):
     def before_agent(self, state: AthenaState, runtime: Runtime[Any]) -> dict[str, Any]:
         """Fix whose turn this is. A resumed run skips this, and may come without a context."""
         who, run = self._identity.of(runtime), _RunKey(secrets.token_hex(8))
-        self._turns[run] = self._new_turn(who, is_resumed=False)
-        return {"athena": _bookmark(who, state["messages"], state.get("athena")), "athena_run": run}
+        self._turns[run] = self._new_turn(who, reinforce=True)
+        return {"athena": opened(who, state), "athena_run": run}
 
     async def abefore_agent(self, state: AthenaState, runtime: Runtime[Any]) -> dict[str, Any]:
         return self.before_agent(state, runtime)
@@ -87,8 +70,8 @@ class AthenaMiddleware(AgentMiddleware[AthenaState, Any]):
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
         """Store what is new, now that other middleware has redacted it, and add the context."""
-        turn = self._turn(request.state, request.runtime)
-        response = handler(self._prepare(turn, request))
+        turn, prepared = self._prepare(request)
+        response = handler(prepared)
         turn.model_failed = False
         return response
 
@@ -97,67 +80,54 @@ class AthenaMiddleware(AgentMiddleware[AthenaState, Any]):
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        turn = self._turn(request.state, request.runtime)
-        response = await handler(await asyncio.to_thread(self._prepare, turn, request))
+        turn, prepared = await asyncio.to_thread(self._prepare, request)
+        response = await handler(prepared)
         turn.model_failed = False
         return response
 
     def after_agent(self, state: AthenaState, runtime: Runtime[Any]) -> dict[str, Any] | None:
         """Store the end of the turn, unless a guard kept the turn from the model."""
-        turn, messages = self._turn(state, runtime), _unstored(state)
-        if not turn.reached_model or not messages:
+        if not self._reached_model(state):
+            return None
+        turn, bookmark = self._turn(state, runtime)
+        messages = after(bookmark["stored"], state["messages"])
+        if not messages:
             return None
         is_made_up = turn.model_failed and role_of(messages[-1]) == "assistant"
         turn.store(messages[:-1] if is_made_up else messages)
-        who, last = self._who(state, runtime), messages[-1].id
-        return {"athena": Bookmark(who=who, asked=last, stored=last)}
+        last = messages[-1].id
+        return {"athena": Bookmark(who=bookmark["who"], asked=last, stored=last)}
 
     async def aafter_agent(
         self, state: AthenaState, runtime: Runtime[Any]
     ) -> dict[str, Any] | None:
         return await asyncio.to_thread(self.after_agent, state, runtime)
 
-    def _prepare(self, turn: Turn, request: ModelRequest[Any]) -> ModelRequest[Any]:
+    def _prepare(self, request: ModelRequest[Any]) -> tuple[Turn, ModelRequest[Any]]:
+        turn, bookmark = self._turn(request.state, request.runtime)
         is_first = not turn.reached_model
         turn.reached_model = turn.model_failed = True  # Until the model has answered.
         if is_first and not get_config()["configurable"].get(CONFIG_KEY_CHECKPOINTER):
             turn.supply_history(request.state["messages"])
-        turn.store(_unstored(request.state))
+        turn.store(after(bookmark["stored"], request.state["messages"]))
         messages: list[Any] = turn.request(request.messages)
-        return request.override(messages=messages)
+        return turn, request.override(messages=messages)
 
-    def _turn(self, state: Any, runtime: object) -> Turn:
+    def _reached_model(self, state: AthenaState) -> bool:
+        if running := self._running(state):
+            return running.reached_model
+        replies = (m for m in reversed(state["messages"]) if role_of(m) != "tool")
+        return current(state) is not None or any(map(is_from_model, islice(replies, 1)))
+
+    def _turn(self, state: Mapping[str, Any], runtime: object) -> tuple[Turn, Bookmark]:
         """A resumed run reads memory afresh, as something may have been forgotten meanwhile."""
-        running = self._turns.get(_RunKey(state.get("athena_run", "")))
-        return running or self._new_turn(self._who(state, runtime), is_resumed=True)
+        bookmark = current(state) or opened(self._identity.of(runtime), state)
+        return self._running(state) or self._new_turn(bookmark["who"], reinforce=False), bookmark
 
-    def _who(self, state: Any, runtime: object) -> Who:
-        """A thread has no bookmark if it was paused before this middleware was added."""
-        bookmark: Bookmark | None = state.get("athena")
-        return bookmark["who"] if bookmark else self._identity.of(runtime)
+    def _running(self, state: Mapping[str, Any]) -> Turn | None:
+        return self._turns.get(_RunKey(state.get("athena_run", "")))
 
-    def _new_turn(self, who: Who, *, is_resumed: bool) -> Turn:
+    def _new_turn(self, who: Who, *, reinforce: bool) -> Turn:
         return Turn(
-            self._athena, who, budget=self._budget, window=self._window, is_resumed=is_resumed
+            self._athena, who, budget=self._budget, window=self._window, reinforce=reinforce
         )
-
-
-def _bookmark(who: Who, messages: Sequence[AnyMessage], previous: Bookmark | None) -> Bookmark:
-    """Go on where the last turn stopped, but never take in what another user said in the thread."""
-    asked = messages[-1].id if messages else None
-    if previous is None:
-        return Bookmark(who=who, asked=asked, stored=None)
-    if previous["who"] == who and (
-        previous["stored"] is None or any(m.id == previous["stored"] for m in reversed(messages))
-    ):
-        return Bookmark(who=who, asked=asked, stored=previous["stored"])
-    past = (m.id for m in reversed(messages) if role_of(m) != "user" or m.id == previous["asked"])
-    return Bookmark(who=who, asked=asked, stored=next(past, None))
-
-
-def _unstored(state: Any) -> list[AnyMessage]:
-    """Return the messages after the bookmark."""
-    stored = state.get("athena", {}).get("stored")
-    return list(takewhile(lambda m: not stored or m.id != stored, reversed(state["messages"])))[
-        ::-1
-    ]

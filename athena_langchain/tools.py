@@ -9,6 +9,7 @@ from pydantic import Field, create_model
 
 from athena_core import Athena, Memory, adapting
 from athena_core.settings import positive
+from athena_langchain.bookmark import current
 from athena_langchain.identity import Identity, Name
 
 
@@ -30,11 +31,9 @@ def memory_tools(
     identity = Identity(user, conversation, agent, tenant)
 
     def memory_of(runtime: ToolRuntime | None) -> Memory:
-        # The middleware's bookmark outlives a pause, which the run's context does not.
-        bookmark = runtime.state.get("athena") if runtime and isinstance(runtime.state, dict) else 0
-        if bookmark and callable(user):
-            return athena.memory(**bookmark["who"])
-        return athena.memory(**identity.of(runtime))
+        state = runtime.state if runtime and isinstance(runtime.state, dict) else {}
+        resumed = None if "athena_run" in state else current(state)
+        return athena.memory(**identity.of(runtime, resumed["who"] if resumed else None))
 
     tools = adapting.tools(budget=positive("budget", budget), forget=forget)
     return [_translated(tool, memory_of) for tool in tools]

@@ -16,13 +16,13 @@ class Turn:
     """What must last from one model call to the next, and stay out of the agent's state."""
 
     def __init__(
-        self, athena: Athena, who: Who, *, budget: int, window: int | None, is_resumed: bool
+        self, athena: Athena, who: Who, *, budget: int, window: int | None, reinforce: bool
     ) -> None:
-        self.reached_model = is_resumed
+        self.reached_model = False
         self.model_failed = False
         self._athena, self._window = athena, window
         self._memory = athena.memory(**who)
-        self._recall = Recall(self._memory, budget, reinforce=not is_resumed)
+        self._recall = Recall(self._memory, budget, reinforce)
         self._earlier: list[BaseMessage] = []
         self._stored: set[str | None] = set()
 
@@ -49,7 +49,7 @@ class Turn:
             try:
                 self._memory.add(batch)
             except InputError:  # Some model servers draw their reply ids from a small range.
-                self._memory.add(map(to_payload, fresh))
+                self._memory.add([to_payload(message) for message in fresh])
         self._stored.update(message.id for message in fresh)
 
     def request(self, given: Sequence[BaseMessage]) -> list[BaseMessage]:

@@ -1,23 +1,32 @@
 """Memory for chat engines and agents."""
 
-import inspect
 import secrets
 from itertools import pairwise
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
-from llama_index.core.base.llms.types import ChatMessage, MessageRole
+from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
 from pydantic import Field, PrivateAttr
 
 from athena_core import Athena, InputError, Memory, Message
-from athena_core.adapting import Payload, Recall, preface, read_athena
+from athena_core.adapting import (
+    Payload,
+    Recall,
+    preface,
+    read_athena,
+    recall_before,
+    without_contexts,
+)
 from athena_core.ids import stable_id
 from athena_core.intake import SYSTEM_ROLES
+from athena_core.recall.trimming import SHORTENED
 from athena_core.settings import positive
 from athena_core.text.content import text_of
-from athena_llamaindex.messages import from_payload, to_payload
+from athena_llamaindex.messages import alternating, from_payload, from_window, to_payload
+from athena_llamaindex.runs import memory_given_to_run
 
+_NAMES = ("user", "conversation", "agent", "tenant")
 _NO_ANSWER = {"role": "assistant", "content": "Empty Response"}
 """What a context engine stores, without asking the LLM, when it retrieves nothing."""
 _STORE_KEYS: WeakKeyDictionary[Athena, str] = WeakKeyDictionary()
@@ -36,11 +45,11 @@ class AthenaMemory(BaseMemory):
     tenant: str = Field(frozen=True)
     budget: int
     window: int
-    store_key: str = Field(repr=False)
+    store_key: str = Field(default="", repr=False)
     answering: str | None = Field(default=None, repr=False)
     """A hash of the question that an agent is working on; it outlives a serialised pause."""
 
-    _handle: Memory | None = PrivateAttr(default=None)
+    _athena: Athena | None = PrivateAttr(default=None)
     _recall: Recall | None = PrivateAttr(default=None)
     _question: Payload | None = PrivateAttr(default=None)
     _system: list[Payload] = PrivateAttr(default_factory=list)
@@ -63,38 +72,46 @@ class AthenaMemory(BaseMemory):
         window: int = 4000,
     ) -> Self:
         """Return a memory that recalls up to `budget` tokens beside `window` of recent turns."""
-        read_athena(athena).memory(user, conversation=conversation, agent=agent, tenant=tenant)
+        memory = read_athena(athena).memory(
+            user, conversation=conversation, agent=agent, tenant=tenant
+        )
         return cls(
-            user=user,
-            conversation=conversation,
-            agent=agent,
-            tenant=tenant,
+            **{name: getattr(memory, name) for name in _NAMES},
             budget=positive("budget", budget),
             window=positive("window", window),
-            store_key=_STORE_KEYS.setdefault(athena, secrets.token_hex(8)),
-        )
+        ).attach(athena)
 
-    def model_post_init(self, context: Any, /) -> None:
-        for athena in (ref() for ref in _STORE_KEYS.keyrefs()):
-            if athena and _STORE_KEYS.get(athena) == self.store_key:
-                self._handle = athena.memory(**self._who)
+    def attach(self, athena: Athena) -> Self:
+        """Give its store to a memory that was serialised in another process."""
+        self._athena = read_athena(athena)
+        self.store_key = _STORE_KEYS.setdefault(athena, secrets.token_hex(8))
+        return self
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any], **kwargs: Any) -> Self:
+        """Restore a memory, with its store if this is the process that serialised it."""
+        memory = super().from_dict(data, **kwargs)
+        for athena in filter(None, (reference() for reference in _STORE_KEYS.keyrefs())):
+            if _STORE_KEYS[athena] == memory.store_key:
+                memory.attach(athena)
+        return memory
 
     def get(self, input: str | None = None, **kwargs: Any) -> list[ChatMessage]:
         """Return the recent turns, with what is recalled for `input` or else the open question."""
         window = self._memory.window(self.window)
         if input is not None and _hash(input) != self.answering:
             # A context engine, which appends the question itself and only then stores it.
-            recalled = preface(self._memory, window, input, self.budget)
-            messages = [*_translated(window), *map(from_payload, recalled)]
+            context = recall_before(self._memory, window, input, self.budget)
+            messages = [*from_window(window), *map(from_payload, preface(window, context))]
         elif input is not None or (window and window[-1].role != "assistant"):
             messages = self._with_context(window)
         else:
-            messages = _translated(window)
-        return [*map(from_payload, self._system), *_alternating(messages)]
+            messages = from_window(window)
+        return [*map(from_payload, self._system), *alternating(messages)]
 
     def get_all(self) -> list[ChatMessage]:
         """Return the recent turns as they were said."""
-        return [*map(from_payload, self._system), *_translated(self._memory.window(self.window))]
+        return [*map(from_payload, self._system), *from_window(self._memory.window(self.window))]
 
     def put(self, message: ChatMessage) -> None:
         """Store a message."""
@@ -113,12 +130,13 @@ class AthenaMemory(BaseMemory):
         else:
             self._memory.add(batch)
         self._unlogged = []
+        self._system += [m for m in batch if m["role"] in SYSTEM_ROLES and m not in self._system]
         if batch[-1]["role"] != "tool":
             self._begin(batch[-1])
 
     def set(self, messages: list[ChatMessage]) -> None:
         """Replace the window. Nothing is learned from the messages, and nothing is forgotten."""
-        history = [to_payload(message) for message in messages]
+        history = without_contexts(map(to_payload, messages))
         is_asking = bool(history) and history[-1]["role"] == "user"
         self._unlogged = history if is_asking and not self._has_heard(history) else []
         self._memory.set_window(history)
@@ -130,11 +148,11 @@ class AthenaMemory(BaseMemory):
         self.set([])
 
     async def aput(self, message: ChatMessage) -> None:
-        self._check_run()
+        self._check_run(memory_given_to_run())
         await super().aput(message)
 
     async def aset(self, messages: list[ChatMessage]) -> None:
-        self._check_run()
+        self._check_run(memory_given_to_run())
         await super().aset(messages)
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
@@ -147,16 +165,16 @@ class AthenaMemory(BaseMemory):
 
     @property
     def _who(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("user", "conversation", "agent", "tenant")}
+        return {name: getattr(self, name) for name in _NAMES}
 
     @property
     def _memory(self) -> Memory:
-        if self._handle is None:
+        if self._athena is None:
             raise InputError(
-                "This memory was restored from another process, without its store. Give the "
-                "context a new one: await ctx.store.set('memory', AthenaMemory.from_defaults(...))."
+                "This memory has no store. Use AthenaMemory.from_defaults or, for one that was "
+                "restored from another process, (await ctx.store.get('memory')).attach(athena)."
             )
-        return self._handle
+        return self._athena.memory(**self._who)
 
     def _begin(self, newest: Payload | None) -> None:
         """End the last turn, and start one if the newest message is a question."""
@@ -167,40 +185,35 @@ class AthenaMemory(BaseMemory):
 
     def _with_context(self, window: list[Message]) -> list[ChatMessage]:
         """Return the window with the context on its question, which is never shortened."""
-        asking = max((i for i, m in enumerate(window) if m.role == "user"), default=len(window))
-        before, after = window[:asking], window[asking + 1 :]
-        question = self._question or (window[asking].to_dict() if window else None)
-        if question is None:
+        asking = max((i for i, m in enumerate(window) if m.role == "user"), default=None)
+        if asking is None:
             return []
+        before, shown, after = window[:asking], window[asking], window[asking + 1 :]
+        question, recall = self._question, self._recall
+        opening = shown.text.removesuffix(SHORTENED)
+        if not (question and recall and text_of(question["content"]).startswith(opening)):
+            # The turn began elsewhere, and has warmed its chains there.
+            question = {**shown.payload, "metadata": shown.metadata}
+            recall = Recall(self._memory, self.budget, reinforce=False)
         self.answering = _hash(text_of(question["content"]))
-        # A turn that began elsewhere has warmed its chains already.
-        recall = self._recall or Recall(self._memory, self.budget, reinforce=False)
         placed = recall.place(question, [*(dict(m.payload) for m in before), question])
         asked = from_payload(placed, placed.get("metadata", {}))
-        return [*_translated(before), asked, *_translated(after)]
+        return [*from_window(before), asked, *from_window(after)]
 
     def _has_heard(self, history: list[Payload]) -> bool:
         """Tell whether the history's last question is in the window, after the same message."""
         said = (text_of(m["content"]) for m in history if m["role"] not in SYSTEM_ROLES)
         known = (message.text for message in self._memory.window(self.window))
-        return tuple([None, *said][-2:]) in pairwise([None, *known])
+        *_, before, question = None, *said
+        return (before, question) in pairwise([None, *known])
 
-    def _check_run(self) -> None:
-        """Refuse a run that was given another memory, which a reused `Context` silently ignores.
-
-        No hook tells a memory of that, so the start event is read from the calling step.
-        """
-        frame = inspect.currentframe()
-        for _ in range(2):
-            frame = frame and frame.f_back
-        if frame is None or frame.f_code.co_name != "init_run" or "ev" not in frame.f_locals:
-            return
-        given = frame.f_locals["ev"].get("memory")
+    def _check_run(self, given: Any) -> None:
+        """Refuse a run that was given another memory, which a reused `Context` silently ignores."""
         if given is None or given is self:
             return
         is_same = isinstance(given, AthenaMemory) and given._who == self._who
-        if is_same and self._handle is None:
-            self._handle, self.store_key = given._handle, given.store_key
+        if is_same and self._athena is None:
+            self.attach(given._athena)
         if not is_same or given.store_key != self.store_key:
             raise InputError(
                 "This Context already holds the memory of another user or conversation, and "
@@ -210,17 +223,3 @@ class AthenaMemory(BaseMemory):
 
 def _hash(question: str) -> str:
     return stable_id("question", question)
-
-
-def _translated(window: list[Message]) -> list[ChatMessage]:
-    return [from_payload(message.payload, message.metadata) for message in window]
-
-
-def _alternating(messages: list[ChatMessage]) -> list[ChatMessage]:
-    """Join a question whose turn failed to the next one, as strict chat templates require."""
-    joined: list[ChatMessage] = []
-    for message in messages:
-        if joined and message.role == joined[-1].role == MessageRole.USER:
-            message.blocks = [*joined.pop().blocks, *message.blocks]
-        joined.append(message)
-    return joined

@@ -16,6 +16,7 @@ from llama_index.core.base.llms.types import (
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
+from athena_core import Message
 from athena_core.adapting import Payload
 from athena_core.text.content import is_text, text_of
 
@@ -23,6 +24,7 @@ _OURS = "llamaindex"
 """The metadata key for what OpenAI's shape cannot hold, so that other clients never meet it."""
 _ROLES = {"chatbot": "assistant", "model": "assistant", "function": "tool"}
 _SHARED_KWARGS = ("name", "tool_call_id")
+_ARGUMENT_KEYS = ("arguments", "input", "args", "tool_kwargs")
 _BLOCK: TypeAdapter[ContentBlock] = TypeAdapter(ContentBlock)
 
 
@@ -64,6 +66,8 @@ def to_payload(message: ChatMessage) -> Payload:
 def from_payload(payload: Mapping[str, Any], metadata: Mapping[str, Any] = {}) -> ChatMessage:
     """Return a new message for one that was stored, by whichever framework."""
     content, calls = payload.get("content") or "", payload.get("tool_calls") or ()
+    if isinstance(content, str) and len(payload) == 2 and not metadata:  # Most are this plain.
+        return ChatMessage(role=payload["role"], blocks=[_text(content)])
     blocks: list[ContentBlock]
     if isinstance(content, list):
         blocks = [block for part in content if (block := _block(part))]
@@ -75,7 +79,22 @@ def from_payload(payload: Mapping[str, Any], metadata: Mapping[str, Any] = {}) -
         kwargs |= to_jsonable_python(ours["kwargs"])  # A copy, since agents edit what they get.
         for position, fields in ours["blocks"]:
             blocks.insert(position, _BLOCK.validate_python(fields))
-    return ChatMessage(role=MessageRole(payload["role"]), blocks=blocks, additional_kwargs=kwargs)
+    return ChatMessage(role=payload["role"], blocks=blocks, additional_kwargs=kwargs)
+
+
+def from_window(window: list[Message]) -> list[ChatMessage]:
+    """Return new messages for stored ones."""
+    return [from_payload(message.payload, message.metadata) for message in window]
+
+
+def alternating(messages: list[ChatMessage]) -> list[ChatMessage]:
+    """Join a question whose turn failed to the next one, as strict chat templates require."""
+    joined: list[ChatMessage] = []
+    for message in messages:
+        if joined and message.role is joined[-1].role is MessageRole.USER:
+            message.blocks = [*joined.pop().blocks, *message.blocks]
+        joined.append(message)
+    return joined
 
 
 def _image(block: ImageBlock) -> Payload:
@@ -108,9 +127,6 @@ def _older_calls(kwargs: Mapping[str, Any]) -> list[Payload]:
     ]
 
 
-_ARGUMENT_KEYS = ("arguments", "input", "args", "tool_kwargs")
-
-
 def _text(text: str) -> TextBlock:
     return _Verbatim(text=text) if "{" in text else TextBlock(text=text)
 
@@ -131,7 +147,7 @@ def _block(part: Any) -> ContentBlock | None:
 
 def _call_block(call: Mapping[str, Any]) -> ToolCallBlock:
     function = call.get("function", {})
-    arguments = function.get("arguments") or {}
+    arguments = function.get("arguments") or "{}"
     with suppress(ValueError, TypeError):  # A model's arguments need not be a JSON object.
         arguments = {**json.loads(arguments)}
     name = function.get("name", "")
