@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from athena_core.distill import llm_prompt, offline
 from athena_core.distill.digest import Digest
 from athena_core.distill.instructions import directive, directives
-from athena_core.distill.llm_prompt import IMPORTANCE, KINDS, MOST_ITEMS, Answer, Quote, Triple
+from athena_core.distill.llm_prompt import IMPORTANCE, KINDS, MOST_FACTS, Answer, Quote, Triple
 from athena_core.distill.own_words import own_words
 from athena_core.distill.reader import tasks
 from athena_core.distill.reader.claims import Source, Statement
@@ -17,6 +17,7 @@ from athena_core.distill.reader.clauses import Clause, read_words
 from athena_core.distill.reader.facts import facts
 from athena_core.distill.reader.rules import Predicate, Sense
 from athena_core.distill.reader.subjects import Subject, read_subject, speaker
+from athena_core.distill.standing.phrasebook import has_cue
 from athena_core.distill.summary import clipped
 from athena_core.errors import UnavailableError
 from athena_core.knowledge.names import spelled
@@ -25,13 +26,14 @@ from athena_core.knowledge.notes import USER, Claim, Opening
 from athena_core.models.llm import LLM, Reply
 from athena_core.records import Message
 from athena_core.text.secrets import mask
-from athena_core.text.terms import terms
+from athena_core.text.terms import terms, words
 
 LONGEST_SUMMARY = 400  # characters
 LONGEST_ITEM = 200
 RELATION_WORDS = 5
 GROUNDED = 0.5  # The share of an item's terms that its message must hold.
 QUOTED = 0.8  # The same, for an instruction.
+_ENGLISH = ("the", "and", "you", "my", "it", "that", "to", "with", "this", "what")
 
 Cited = TypeVar("Cited", Quote, Triple)
 
@@ -49,7 +51,7 @@ def read(reply: Reply, messages: Sequence[Message]) -> Digest:
     def cited(
         items: list[Cited], reader: Callable[[Source, Cited], Sequence[Note]]
     ) -> Iterator[Note]:
-        for item in items[:MOST_ITEMS]:
+        for item in items[:MOST_FACTS]:
             if 0 < item.n <= len(messages) and (message := messages[item.n - 1]).role == "user":
                 yield from reader(Source(message, item.n - 1, speaker(message.name)), item)
 
@@ -153,11 +155,19 @@ def _directives(source: Source, quote: Quote) -> list[Note]:
     message = source.message
     if message.imported or directives(message):
         return []
-    for sentence in own_words(message.safe_text):
+    for sentence in filter(_may_instruct, own_words(message.safe_text)):
         if _share(quote.text, sentence) >= QUOTED and _share(sentence, quote.text) >= GROUNDED:
             at = message.at.timestamp()
             return [directive(sentence, source=message.id, at=at, agent=message.agent)]
     return []
+
+
+def _may_instruct(sentence: str) -> bool:
+    """Small models call any sentence an instruction, and a wrong pin is in every later prompt."""
+    said = set(words(sentence))
+    if sentence.endswith(("?", "？")) and "you" not in said:
+        return False
+    return has_cue(sentence) or said.isdisjoint(_ENGLISH)
 
 
 def _repeats(note: Note, old: Note) -> bool:

@@ -23,7 +23,10 @@ n is the number of the message that says so. Leave a list empty if nothing fits.
 
 IMPORTANCE = {"chatter": CHATTER[0], "ordinary": ORDINARY[0], "lasting": LASTING[0]}
 KINDS: tuple[EntityKind, ...] = get_args(EntityKind)
-MOST_ITEMS = 12
+MOST_FACTS = (
+    10  # These bound the cost of a reply, also from a model that never leaves a list empty.
+)
+MOST_QUOTES = 3
 CHAT_CHARACTERS = 9000
 _CHARACTERS = {"user": 1500, "assistant": 400, "tool": 200}  # of one message, by its role
 
@@ -41,8 +44,8 @@ def _one_of(*choices: str) -> Any:
     return Field("", json_schema_extra={"enum": list(choices)})
 
 
-def _few() -> Any:
-    return Field([], json_schema_extra={"maxItems": MOST_ITEMS})
+def _at_most(count: int) -> Any:
+    return Field([], json_schema_extra={"maxItems": count})
 
 
 class _Part(BaseModel):
@@ -65,10 +68,10 @@ class Triple(_Part):
 class Answer(_Part):
     summary: str
     importance: str = _one_of(*IMPORTANCE)
-    facts: list[Triple] = _few()
-    open: list[Quote] = _few()
-    done: list[Quote] = _few()
-    instructions: list[Quote] = _few()
+    facts: list[Triple] = _at_most(MOST_FACTS)
+    open: list[Quote] = _at_most(MOST_QUOTES)
+    done: list[Quote] = _at_most(MOST_QUOTES)
+    instructions: list[Quote] = _at_most(MOST_QUOTES)
 
 
 SCHEMA = Answer.model_json_schema()

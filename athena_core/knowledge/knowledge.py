@@ -13,7 +13,7 @@ from athena_core.knowledge.profile import Profile
 from athena_core.knowledge.timeline import Run
 from athena_core.records import Fact, OpenItem, Pattern
 
-NOTE_BYTES = 1500  # A note, its share of the indexes, and the fact folded from it.
+NOTE_BYTES = 1200  # A note, its share of the indexes, and the fact folded from it.
 
 
 class Knowledge:

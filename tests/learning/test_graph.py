@@ -141,6 +141,7 @@ def test_the_walk_does_not_go_on_through_the_user_or_a_hub():
         for note in (*notes, Promotion(source="", at=0, chain=str(n))):
             knowledge.add(note)
 
+    assert len(knowledge.graph.snapshot().relations) == len(said)
     reached = knowledge.graph.around(knowledge.graph.named_in("Who is my boss?"), 100)
 
     assert texts(reached) == ["Noor works at Fennel.", "Noor is my boss."]

@@ -116,6 +116,13 @@ def test_an_instruction_is_pinned_in_the_users_own_words(memory, distilled):
     assert texts(memory.instructions()) == [said]
 
 
+@pytest.mark.parametrize("said", ["How do I descale a kettle?", "The kettle is full of chalk."])
+def test_a_sentence_that_instructs_nobody_is_not_pinned(memory, distilled, said):
+    distilled(said, instructions=[{"n": 1, "text": said}])
+
+    assert memory.instructions() == []
+
+
 def test_secrets_reach_neither_the_llm_nor_the_summary(memory, server, distilled):
     distilled(f"The deploy script fails with the key {KEY}", summary=f"The key is {KEY}.")
 

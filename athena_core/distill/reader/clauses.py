@@ -12,6 +12,7 @@ from athena_core.text.dates import MONTHS, WEEKDAYS
 LONGEST_CLAUSE = 40  # words
 _EDGES = "\"'“”‘’()[]{}*_`.,;:!?…"
 _KEY = itemgetter(0)
+_SIGNS = ("$", "€", "£", "%", "+", "=", "/")
 _REASONS = ("because", "since", "as", ";")
 _ENDINGS = {
     "n't": "not",
@@ -80,7 +81,7 @@ def clauses(sentence: str) -> list[Clause]:
         return []
     parts = list(_parts(words))
     asks = bool(parts) and "?" in sentence[-3:]
-    casual = sentence[1:].replace(" I", "").islower() and sentence[0] in sentence[0].lower() + "I"
+    casual = _is_casual(sentence)
     unreal = asks and len(parts[-1][1]) <= 3 and parts[-1][1][0].key in grammar.tags
     found: list[Clause] = []
     when: list[Word] = []
@@ -108,6 +109,12 @@ def clauses(sentence: str) -> list[Clause]:
         found.append(Clause(words, keys, joint, mood, casual))
         unreal = unreal or hedged
     return found
+
+
+def _is_casual(sentence: str) -> bool:
+    """Tell whether its writer would leave a name in lower case. Phones put in the capital I."""
+    hasty = sentence[0].islower() or (sentence[0] == "I" and not sentence.endswith("."))
+    return hasty and sentence[1:].replace(" I", "").islower()
 
 
 def _parts(words: list[Word]) -> Iterator[tuple[str, list[Word]]]:
@@ -188,6 +195,8 @@ def _unpunctuated(word: Word) -> Word:
 def _read(chunk: str) -> tuple[Word, ...]:
     bare = chunk.strip(_EDGES).replace("’", "'")
     forms, key = rules().forms, bare.lower()
+    if key not in forms and key not in _SIGNS and not any(map(str.isalnum, key)):
+        key = ""  # An emoji is no word.
     ending = "" if key in forms else next(filter(key.endswith, _ENDINGS), "")
     key, bare = key.removesuffix(ending), bare[: len(bare) - len(ending)]
     keys = f"{forms.get(key, key)} {_ENDINGS.get(ending, '')}".split() if key else []

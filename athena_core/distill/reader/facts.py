@@ -133,7 +133,7 @@ def _notes(source: Source, match: Match) -> Iterator[Note]:
         yield employer
         words = words[:end]
     text, period = wording(words), None
-    taste = bool(predicate.opposite) or predicate.name == "prefers"
+    taste = predicate.name in ("likes", "eats", "prefers")
     if not taste and predicate.value != "text":  # "I love Friday nights" names no day.
         text, period = source.dated(
             text, ahead=predicate.value in ("date", "rest") or _is_present(match)

@@ -173,7 +173,9 @@ def _spread(predicate: Predicate) -> list[Predicate]:
     for phrase in predicate.phrases:
         verb, *rest = phrase.split()
         name = " ".join(rest if verb == "be" else [_third_person(verb), *rest])
-        spread.append(replace(predicate, name=name, slot=name, phrases=[phrase]))
+        negated = f"not {name}" if verb == "be" else f"{predicate.opposite} {phrase}"
+        opposite = negated if predicate.opposite else ""
+        spread.append(replace(predicate, name=name, slot=name, phrases=[phrase], opposite=opposite))
     return spread
 
 

@@ -154,7 +154,8 @@ def _named(words: Sequence[Word], casual: bool, definite: bool) -> Subject | Non
     if len(keys) > 1 and keys[-1] in table.roles.projects and is_name(words[:-1], casual):
         return Subject(name_of(words[:-1]), "project", named=True)
     if len(keys) <= 3 and any(map(str.isdigit, keys[-1])) and table.no_name.isdisjoint(keys):
-        return None if keys[0][0].isdigit() else Subject(name_of(words), "thing", named=True)
+        kind: EntityKind | None = "thing" if len(keys) > 1 else None
+        return None if keys[0][0].isdigit() else Subject(name_of(words), kind, named=True)
     if keys[0] in table.grammar.titles and len(keys) in (2, 3):
         return Subject(name_of(words), "person", named=True, animate=True)
     if not definite and is_name(words, casual):

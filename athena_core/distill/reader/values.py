@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 from athena_core.distill.reader.clauses import Clause
 from athena_core.distill.reader.rules import Predicate, rules
-from athena_core.distill.reader.subjects import leading_name
+from athena_core.distill.reader.subjects import leading_name, name_of
 
 LONGEST_PHRASE = 6  # words
-_SENSES = ("taste", "smell", "texture", "outdoors", "sea", "beach", "mountains", "cold", "heat")
 Span = tuple[int, int]
 
 
@@ -16,7 +15,9 @@ def read_value(predicate: Predicate, clause: Clause, start: int) -> Span | None:
     if start >= len(clause.keys):
         return None
     span = (_listed if predicate.among else _READERS[predicate.value])(predicate, clause, start)
-    if span and predicate.before and clause.keys[span[1] : span[1] + 1] != [predicate.before]:
+    if not span or not name_of(clause.words[slice(*span)]):
+        return None
+    if predicate.before and clause.keys[span[1] : span[1] + 1] != [predicate.before]:
         return None
     return span
 
@@ -49,7 +50,8 @@ def _phrase(predicate: Predicate, clause: Clause, start: int) -> Span | None:
         return None
     end = phrase_end(keys, first)
     # "I love the colours" is a reaction to something at hand, not a taste.
-    at_hand = keys[start] == "the" and predicate.name == "likes" and keys[first] not in _SENSES
+    general = keys[first] in table.values.generalities
+    at_hand = keys[start] == "the" and predicate.name == "likes" and not general
     if at_hand and len(leading_name(clause.words[first:])) < end - first:
         return None
     if keys[first] in table.starts_no_phrase or keys[end - 1] in table.grammar.not_nouns:
@@ -76,7 +78,7 @@ def _name(predicate: Predicate, clause: Clause, start: int) -> Span | None:
         end = first + len(name)
         if keys[end : end + 1] == ["'s"]:  # "Fennel's chess club", "St Mary's"
             end = phrase_end(keys, end)
-        elif end < phrase_end(keys, end - 1) and not _is_venture(predicate, keys, first, end):
+        elif end < phrase_end(keys, end - 1) and not _may_follow(predicate, keys, first, end):
             return None  # "a Python script" names no Python.
     else:
         end = phrase_end(keys, start)
@@ -89,10 +91,10 @@ def _name(predicate: Predicate, clause: Clause, start: int) -> Span | None:
     return None if misfit or value in table.grammar.not_names else (first, end)
 
 
-def _is_venture(predicate: Predicate, keys: list[str], first: int, end: int) -> bool:
-    """Pass "the Atlas migration" and "Atlas service" as names for Atlas."""
+def _may_follow(predicate: Predicate, keys: list[str], first: int, end: int) -> bool:
+    """Pass "Atlas service", "the Atlas migration" and "Porto permanently"."""
     the_one = predicate.kind == "project" and keys[first - 1] == "the"
-    return the_one or keys[end] in rules().roles.projects
+    return the_one or keys[end] in rules().roles.projects or keys[end].endswith(("ly", "-time"))
 
 
 def _lower_case_fits(predicate: Predicate, clause: Clause) -> bool:
@@ -118,18 +120,20 @@ def _listed(predicate: Predicate, clause: Clause, start: int) -> Span | None:
     if end <= first or end - first > 4 or keys[end - 1] not in known:
         return None
     modifiers = keys[first : end - 1]
-    if not rules().starts_no_phrase.isdisjoint(set(modifiers) - {"one"}) or "'s" in modifiers:
-        return None
-    if modifiers and modifiers[0] in rules().grammar.past:
+    if not all(map(_may_modify, modifiers)):
         return None
     if predicate.value == "modifier":
         return (first, end - 1) if modifiers else None
     if predicate.holds == "one" or predicate.kind == "tool":  # "almost paid" is not paid.
         return (end - 1, end) if modifiers == ["strict"] else None
-    return (
-        None
-        if any(key.endswith("ing") for key in modifiers[:1]) and first == start
-        else (first, end)
+    is_verb = first == start and keys[first].endswith("ing")  # "I am seeing doctors"
+    return None if is_verb else (first, end)
+
+
+def _may_modify(key: str) -> bool:
+    table = rules()
+    return key == "one" or not (
+        key in table.starts_no_phrase or key in table.grammar.past or key == "'s"
     )
 
 

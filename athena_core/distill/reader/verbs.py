@@ -71,7 +71,7 @@ def _walk(branch: Branch, keys: list[str], at: int, negated: bool) -> list[Readi
             key = "a"
         elif key == "a" and keys[at + 1 : at + 2] and keys[at + 1] in rules().grammar.adverbs:
             key = _article(branch, keys, at)
-        if key in branch.following:
+        if key in branch.following and (key != "not" or _goes_on(branch, keys, at)):
             branch, at = branch.following[key], at + 1
             end, denied = _skip(keys, at)
             found[:0] = [Reading(s, end, negated or denied, left=left) for s in branch.senses]
@@ -81,6 +81,11 @@ def _walk(branch: Branch, keys: list[str], at: int, negated: bool) -> list[Readi
             break
         at, negated = end, negated or denied
     return found
+
+
+def _goes_on(branch: Branch, keys: list[str], at: int) -> bool:
+    """Tell "not" as part of a phrase, as in "can not stand", from a plain negation."""
+    return "".join(keys[_skip(keys, at)[0] :][:1]) in branch.following["not"].following
 
 
 def _article(branch: Branch, keys: list[str], at: int) -> str:
