@@ -1,7 +1,7 @@
 """Heat over time: how each chain cooled, and what warmed it again."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 from heapq import nlargest
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ MOST_RETRIEVALS = 60  # Marked on one curve.
 LONGEST_SPAN = 60  # In taus. Over a longer time, every curve would be a spike.
 _COLD_AFTER = 5  # In time constants, after which under 1% is left.
 _AHEAD = 2  # Taus shown after the last use, so that a new chain has a curve too.
+_FURTHEST_AHEAD = timedelta(days=365).total_seconds()
 _SAMPLES = 240
 _LANE, _PLOT, _TOP = 84, 56, 34  # Pixels.
 _STEPS = [timedelta(minutes=m) for m in (1, 5, 15, 30, 60, 180, 360, 720)]
@@ -44,8 +45,7 @@ def heat_picture(memory: Memory, chains: Sequence[Chain] | None = None) -> Pictu
     best = nlargest(len(PALETTE), enumerate(chains), key=lambda c: (c[1].heat, _last_use(c[1])))
     hottest = [chain for _, chain in sorted(best)]
     tau = settings.tau.total_seconds()
-    span = _span(hottest, now.timestamp(), tau)
-    x = Scale(*span, 28, 788)
+    x = Scale(*_span(hottest, now.timestamp(), tau), 28, 788)
     title = "Heat over time"
     svg = render(
         "heat.svg",
@@ -57,7 +57,7 @@ def heat_picture(memory: Memory, chains: Sequence[Chain] | None = None) -> Pictu
         palette=PALETTE,
         total=len(chains),
         settings=settings,
-        ticks=_ticks(*(datetime.fromtimestamp(edge, now.tzinfo) for edge in span)),
+        ticks=_ticks(x, now.tzinfo),
     )
     return Picture(svg, title)
 
@@ -78,11 +78,12 @@ def _last_use(chain: Chain) -> float:
 
 def _span(chains: Sequence[Chain], now: float, tau: float) -> tuple[float, float]:
     """Return the time to show: up to about now, unless all had gone cold long before."""
+    ahead = min(_AHEAD * tau, _FURTHEST_AHEAD)
     if not chains:
-        return now - tau, now
+        return now, now + ahead
     cold = max(_last_use(chain) + _COLD_AFTER * tau * chain.strength for chain in chains)
     latest = max(map(_last_use, chains))
-    end = max(latest + _AHEAD * tau, min(now, cold, latest + LONGEST_SPAN * tau / 2))
+    end = max(latest + ahead, min(now, cold, latest + LONGEST_SPAN * tau / 2))
     ages = (end - at.timestamp() for chain in chains for at in (chain.ended_at, *chain.retrievals))
     span = max(age for age in ages if age <= LONGEST_SPAN * tau)
     return end - 1.02 * span, end
@@ -103,8 +104,12 @@ def _lane(chain: Chain, place: int, x: Scale, tau: float, now: float) -> Lane:
     return Lane(chain, y, x(start), past, forecast, [x(use) for use in uses])
 
 
-def _ticks(start: datetime, end: datetime) -> list[tuple[float, str]]:
-    """Return up to eight round times in the span, with their labels."""
+def _ticks(x: Scale, zone: tzinfo | None) -> list[tuple[float, str]]:
+    """Return up to eight round times on the axis, with their labels."""
+    try:
+        start, end = (datetime.fromtimestamp(edge, zone) for edge in (x.low, x.high))
+    except (ValueError, OverflowError):  # The axis runs off the calendar.
+        return []
     least = (end - start) / 7
     step = next((step for step in _STEPS if step >= least), timedelta(days=least.days + 1))
     midnight = start.replace(hour=0, minute=0, second=0, microsecond=0)

@@ -17,6 +17,8 @@ def masked(value: Any, key: str = "") -> Any:
         return {masked(name): masked(each, str(name)) for name, each in value.items()}
     if isinstance(value, list | tuple):
         return [masked(each, key) for each in value]
+    if value is None or isinstance(value, bool):
+        return value
     value = mask(value) if isinstance(value, str) else value
     if key and any(mask(named) != named for named in (f'{key}="{value}"', f"{key}={value}")):
         return MASK

@@ -71,7 +71,7 @@ def test_a_new_chain_is_drawn_as_it_would_cool(memory):
     assert "now" in words(picture)
 
 
-@pytest.mark.parametrize("days", [-400, -3, 0, 3, 400, 40_000])
+@pytest.mark.parametrize("days", [-400, -3, 0, 3, 400, 40_000, -2_912_746])
 def test_heat_curves_stay_in_the_picture_whenever_the_talk_was(memory, clock, days):
     memory.add([user("I bought a kayak.", at=clock.now - timedelta(days=days)), *TAXES])
 
@@ -80,6 +80,17 @@ def test_heat_curves_stay_in_the_picture_whenever_the_talk_was(memory, clock, da
         xs = [float(x) for x in re.findall(r"(-?[\d.]+),[\d.]+", picture.svg)]
         assert len(drawn(picture, "polyline")) == len(chains)
         assert 0 < min(xs) <= max(xs) < 800
+
+
+@pytest.mark.parametrize("tau", [timedelta(microseconds=1), timedelta(seconds=5), timedelta.max])
+def test_heat_is_drawn_for_any_tau(clock, tau):
+    with Athena(":memory:", clock=clock, settings=Settings(tau=tau)) as athena:
+        memory = athena.memory("ines")
+        assert "No chains yet." in words(views.heat_picture(memory))
+        memory.add(KAYAK[:2])
+        clock.advance(days=3)
+
+        assert len(drawn(views.heat_picture(memory), "polyline")) == 1
 
 
 def test_the_similarity_curve_is_cut_where_the_chains_end(memory, clock):
