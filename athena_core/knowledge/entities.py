@@ -12,7 +12,7 @@ from athena_core.knowledge.timeline import Run
 from athena_core.records import Entity, EntityKind
 
 # Of two kinds given to one name, the earlier is the surer.
-_KINDS: tuple[EntityKind, ...] = ("place", "organisation", "project", "tool", "person", "thing")
+_KINDS: tuple[EntityKind, ...] = ("place", "organisation", "person", "project", "tool", "thing")
 _AT = attrgetter("at")
 
 

@@ -24,6 +24,7 @@ from tests.support.telling import tell, triples
         ("I can't eat shellfish.", "user", "avoids", "shellfish"),
         ("I prefer not to fly.", "user", "dislikes", "fly"),
         ("I live in Porto 🎉", "user", "lives in", "porto"),
+        ("My cat is called 豆包.", "user", "cat", "豆包"),
         ("I stopped drinking coffee.", "user", "avoids", "coffee"),
         ("I like salt and vinegar crisps.", "user", "likes", "salt and vinegar crisps"),
         ("Teal is my favorite color.", "user", "favourite colour", "teal"),

@@ -85,6 +85,14 @@ def test_only_promoted_chains_and_remember_write_to_the_graph(athena, clock, mem
     assert ("user", "bought", "red kayak") in edges(memory)
 
 
+def test_a_person_stays_one_when_someone_manages_them(memory):
+    memory.remember("My colleague Mira leads Project Heron.")
+    memory.remember("Tomas manages Mira.")
+
+    kinds = {entity.name: entity.kind for entity in memory.graph().entities}
+    assert (kinds["Mira"], kinds["Heron"]) == ("person", "project")
+
+
 def test_a_superseded_relation_leaves_the_graph_with_its_entity(athena, clock, memory):
     tell(athena, clock, "Kestrel runs on MySQL and Linux.")
     tell(athena, clock, "Kestrel migrated from MySQL to ClickHouse.")

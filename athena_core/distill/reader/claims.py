@@ -111,7 +111,8 @@ class Source:
         for period in found:
             if period.relative:
                 before, _, text = text.partition(period.phrase)
-                done += _absolute(period, before, text)
+                before, text = _absolute(period, before, text)
+                done += before
         return done + text, found[0] if found else None
 
     def start_of(self, period: Period) -> datetime:
@@ -146,16 +147,18 @@ def _ends(sense: Sense) -> Ends:
     return "all" if sense.change else "peers" if sense.predicate.holds == "one" else "nothing"
 
 
-def _absolute(period: Period, before: str, after: str) -> str:
-    """Return the words before a relative time, and the time in words that stay true."""
+def _absolute(period: Period, before: str, after: str) -> tuple[str, str]:
+    """Return the words up to a relative time, in a form that stays true, and those after it."""
     previous = before.rstrip().rpartition(" ")[2].lower()
     following = after.lstrip().partition(" ")[0].rstrip(".!,")
     if previous in ("every", "each"):
-        return before + period.phrase
-    part_of_phrase = previous in ("my", "our", "a", "the") or following in rules().time.words
-    if " to " in period.label or after[:1] in ("'", "’") or part_of_phrase:
-        return f"{before}{period.phrase} ({period.label})"
-    if previous in _PREPOSITIONS:
-        return before + period.label
-    before = before.removesuffix("about ").removesuffix("around ")
-    return f"{before}{'on' if period.start == period.end else 'in'} {period.label}"
+        return before + period.phrase, after
+    label = period.label
+    if " to " in label or after[:1] in ("'", "’") or previous in ("my", "our", "a", "the"):
+        return f"{before}{period.phrase} ({label})", after
+    if following in rules().time.parts:
+        label, after = f"the {following} of {label}", after.replace(f" {following}", "", 1)
+    if previous not in _PREPOSITIONS:
+        before = before.removesuffix("about ").removesuffix("around ")
+        label = f"{'on' if period.start == period.end else 'in'} {label}"
+    return before + label, after

@@ -65,7 +65,7 @@ def _dated(source: Source, said: Statement, name: str) -> list[Note]:
     before, _, after = (part.split() for part in told.partition(period.phrase))
     while before and before[-1] in ("on", "in", "for", "about", "the", "is"):
         before.pop()
-    skipped = rules().grammar.adverbs | {"am", "is", "are"}
+    skipped = rules().grammar.adverbs | rules().time.parts | {"am", "is", "are"}
     if not (value := " ".join(w for w in before + after if w not in skipped)):
         return []
     predicate = Predicate(name, f"{name} {period.start}", passing=True)

@@ -97,12 +97,17 @@ def leading_name(words: Sequence[Word]) -> Sequence[Word]:
     """Return the capitalised words, and numbers after them, with which the words begin."""
     no_name, end = rules().starts_no_phrase, 0
     for n, word in enumerate(words[:6]):
-        capital = word.bare != word.bare.lower() and (word.key not in no_name or word.key == "us")
+        capital = _is_capital(word.bare) and (word.key not in no_name or word.key == "us")
         if capital or (end and word.key.lstrip("#")[:1].isdigit() and end == n):
             end = n + 1
         elif not (end == n > 0 and word.key in ("of", "de", "la", "van", "von", "upon", "am")):
             break
     return words[:end]
+
+
+def _is_capital(bare: str) -> bool:
+    """A word in a script without case, set in an English sentence, counts as one."""
+    return bare != bare.lower() or (bare.isalpha() and not bare.islower())
 
 
 def name_of(words: Sequence[Word]) -> str:

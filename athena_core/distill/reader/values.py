@@ -114,7 +114,7 @@ def _listed(predicate: Predicate, clause: Clause, start: int) -> Span | None:
         if end == phrase_end(keys, end - 1) or keys[end] in ("diet", "food"):
             return first, end
     end = phrase_end(keys, first)
-    if predicate.among == "jobs" and "of" in keys[first:end]:
+    if predicate.among in ("jobs", "traits") and "of" in keys[first:end]:
         end = keys.index("of", first)
     end -= keys[end - 1] == "diet"
     if end <= first or end - first > 4 or keys[end - 1] not in known:
