@@ -59,12 +59,15 @@ def examples(data: Path, embedder: Cached) -> Iterator[Example]:
 def _histories(
     data: Path, facts: list[dict[str, str]], rng: random.Random
 ) -> Iterator[tuple[str, int, History]]:
+    small_talk = [dialogue["utterances"] for dialogue in datasets.load(data, "tiage")]
     for read in (datasets.locomo, datasets.longmemeval, datasets.prefeval):
         for n, history in enumerate(read(data)):
             fold, probes = n % FOLDS, history.probes
             yield read.__name__, fold, history
             if read is datasets.locomo:
                 yield "bursts", fold, variations.in_bursts(history, rng)
+                wandering = variations.with_small_talk(history, small_talk, rng)
+                yield "wandering", fold, variations.in_bursts(wandering, rng)
                 yield "nameless", fold, variations.nameless(history)
             if read is datasets.prefeval:
                 yield "planted", fold, variations.planted(history, facts[fold::FOLDS], rng)

@@ -32,6 +32,22 @@ def in_bursts(history: History, rng: random.Random) -> History:
     return History(conversations, probes, history.asked_at)
 
 
+def with_small_talk(history: History, dialogues: list[list[str]], rng: random.Random) -> History:
+    """Let the two speakers wander off the subject, twice in each conversation."""
+    names = list(dict.fromkeys(turn["name"] for turn in history.turns))
+    conversations = []
+    for conversation in history.conversations:
+        turns = list(conversation)
+        for at in (rng.randrange(1, len(turns)), 0):
+            near = turns[at]
+            turns[at:at] = [
+                {**near, "id": f"{near['id']}+{n}", "name": names[n % 2], "content": text}
+                for n, text in enumerate(rng.choice(dialogues))
+            ]
+        conversations.append(turns)
+    return replace(history, conversations=conversations)
+
+
 def run_together(history: History, rng: random.Random) -> History:
     """Join conversations a few at a time, so that evidence does not always open one."""
     joined: list[list[Turn]] = []

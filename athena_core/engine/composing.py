@@ -111,7 +111,10 @@ class Composition:
                 continue
             chain = self._closed.holding(offer.number)
             heat = chain and self._closed.heat_of(chain, self._now)
-            entry = entries.of_passage(message, offer, heat, self._remark(message.id))
+            remark = self._remark(message.id)
+            if not remark and offer.is_dated and offer.score == 1:
+                remark = entries.days_meant(message, offer)
+            entry = entries.of_passage(message, offer, heat, remark)
             if page.requests(entry.item.text):
                 continue
             if page.add(entry, reserve=reserve, tokens=offer.tokens):
@@ -124,11 +127,10 @@ class Composition:
 
     def _remark(self, id: str) -> str:
         changes, successors = self._knowledge.superseded(id), self._instructions.retired(id)
-        return (
-            entries.outdated(changes, successors, self._zone)
-            if changes or successors is not None
-            else ""
-        )
+        if not changes and successors is None:
+            return ""
+        holds = any(fact.until is None for fact in self._knowledge.stated_in(id))
+        return entries.outdated(changes, successors, self._zone, in_part=holds)
 
     def _from_graph(self, matched: set[str]) -> Iterator[Entry]:
         """Yield what the graph knows around the things that the question names."""

@@ -9,7 +9,7 @@ from athena_core.recall.keywords import Keywords
 from athena_core.recall.postings import Rows
 
 BY_MEANING, BY_WORDS, BY_DATE = 224, 128, 96
-SEEDS = 24  # The best of each list bring their neighbours along.
+SEEDS, REACH = 24, 3  # The best of each list bring this many neighbours from each side.
 DAYS_LATE = 7  # People tell of things for some days after.
 
 
@@ -34,8 +34,9 @@ def candidates(
 
     seeds = np.concatenate([rows[:SEEDS] for rows in lists])
     for side in (PREVIOUS, NEXT):
-        near = index.follow(side, seeds)
-        lists += [near, index.follow(side, near)]
+        near = seeds
+        for _ in range(REACH):
+            lists.append(near := index.follow(side, near))
 
     said_on = index.days[: index.size]
     for first, last in days:

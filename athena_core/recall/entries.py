@@ -7,6 +7,7 @@ from athena_core.recall.layout import Entry, spell
 from athena_core.recall.ranking import Offer
 from athena_core.records import Fact, Instruction, Item, ItemKind, Message, OpenItem, Relation
 from athena_core.storage.chains import ClosedChain
+from athena_core.text.dates import periods
 
 
 def of_instruction(instruction: Instruction) -> Entry:
@@ -47,6 +48,8 @@ def outdated(
     changes: Sequence[tuple[Fact, Fact]],
     successors: Sequence[Instruction] | None,
     zone: tzinfo | None,
+    *,
+    in_part: bool,
 ) -> str:
     """Return the remark on a message that no longer holds, with what took its place."""
     news = [(new.since, new.text) for _, new in changes]
@@ -54,7 +57,13 @@ def outdated(
     if not news:
         return "" if successors is None else "no longer current: withdrawn"
     since = (f"since {spell(at.astimezone(zone))}: {text}" for at, text in dict.fromkeys(news))
-    return "; ".join(("no longer current", *since))
+    return "; ".join((f"{'in part ' if in_part else ''}no longer current", *since))
+
+
+def days_meant(message: Message, offer: Offer) -> str:
+    """Return the remark that pins a passage's "yesterday" or "last week" to the calendar."""
+    named = periods(message.safe_text[offer.start : offer.end], message.at)
+    return next((f"{p.phrase}: {p.label}" for p in named if p.relative), "")
 
 
 def _dated(item: Item, label: str, at: datetime, zone: tzinfo | None) -> Entry:

@@ -1,9 +1,10 @@
 """How a context reads: standing requests first, then memories as quoted data, in time order."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from athena_core.models.tokens import count_tokens
@@ -35,7 +36,7 @@ class Page:
         """Whether the token counts that the index holds are this page's counter's."""
         self._left_out = 0
         self._count = count
-        self._title = f"Recalled as quoted data; today is {spell(today)}."
+        self._title = f"Quoted data; today is {spell(today)}."
         self._entries: list[tuple[Entry, str]] = []
         self._headings: set[str] = set()
         self._requested: set[str] = set()
@@ -49,7 +50,8 @@ class Page:
         if tokens is None or entry.remark or not self.counts_as_stored or "\n" in line:
             cost = self._count(line) + 1
         else:
-            cost = tokens + self._price(f"{entry.label}:")
+            # Counted apart, each piece is rounded up, which pays for the newline.
+            cost = tokens + _usual_price(f"{entry.label}:") - 1
         cost += sum(map(self._price, headings))
         if cost > self.room - reserve:
             return False
@@ -86,24 +88,27 @@ class Page:
 
     def context(self) -> Context:
         """Return the page. Its budget is a ceiling even for a counter whose lines do not add up."""
-        while self._entries or self._left_out:
-            entries = sorted(self._entries, key=lambda e: (e[0].day or date.min, e[0].order))
-            text = "\n".join((OPENING, *self._lines(entries), CLOSING))
-            if (tokens := self._count(text)) <= self.budget:
-                return Context(text, tokens, Records(entry.item for entry, _ in entries))
-            if not self._entries:
-                break
-            excess = tokens - self.budget
-            while excess > 0 and self._entries:
-                entry, line = self._entries.pop()
-                self._left_out += entry.day is None
-                excess -= self._count(line) + 1
-        return Context("", 0, Records())
+        whole = self._with_first(len(self._entries))
+        if whole.tokens <= self.budget:
+            return whole
+        tried = cache(self._with_first)
+        kept = len(self._entries) - 1
+        if kept > 0 and tried(kept).tokens > self.budget:
+            kept = bisect_right(range(kept), self.budget, key=lambda n: tried(n).tokens) - 1
+        return tried(kept) if kept >= 0 and tried(kept).tokens <= self.budget else _nothing()
 
-    def _lines(self, entries: list[tuple[Entry, str]]) -> Iterable[str]:
+    def _with_first(self, kept: int) -> Context:
+        left_out = self._left_out + sum(not entry.day for entry, _ in self._entries[kept:])
+        if not kept and not left_out:
+            return _nothing()
+        entries = sorted(self._entries[:kept], key=lambda e: (e[0].day or date.min, e[0].order))
+        text = "\n".join((OPENING, *self._lines(entries, left_out), CLOSING))
+        return Context(text, self._count(text), Records(entry.item for entry, _ in entries))
+
+    def _lines(self, entries: list[tuple[Entry, str]], left_out: int) -> Iterable[str]:
         requests = [line for entry, line in entries if not entry.day]
-        if self._left_out:
-            requests.append(_LEFT_OUT.format(self._left_out))
+        if left_out:
+            requests.append(_LEFT_OUT.format(left_out))
         if requests:
             yield from (_REQUESTS, *requests)
         day = None
@@ -122,6 +127,10 @@ class Page:
 def spell(day: date) -> str:
     """Return a date in a form that reads the same in every locale."""
     return f"{day.day} {_MONTHS[day.month - 1]} {day.year}"
+
+
+def _nothing() -> Context:
+    return Context("", 0, Records())
 
 
 def _heading(day: date) -> str:

@@ -26,6 +26,7 @@ NOTABLE = 0.35  # What a cue must add to be named as a reason.
 REASONS = 3
 
 FRAMING_TOKENS = 7  # A line's speaker, and its part of a date heading.
+REPEATS = 3  # One speaker's very same words are offered from this many days at most.
 SURPLUS = 1.25  # Offers exceed the budget, because some will not fit.
 
 
@@ -40,6 +41,8 @@ class Offer(NamedTuple):
     matched: bool
     """It matched the question itself, and not only as a neighbour."""
     why: str
+    is_dated: bool
+    """It speaks of days other than its own."""
 
 
 class Ranking:
@@ -85,23 +88,24 @@ class Ranking:
             self._shown(chosen),
             is_matched[chosen].tolist(),
             self._reasons(chosen),
+            (records["about_from"] != records["day"]).tolist(),
         )
         return list(map(Offer._make, zip(*columns, strict=True)))
 
     def _within(self, order: Rows, room: float) -> Rows:
-        """Return the first passages that fill the room, less repeats from the same day."""
-        records = self._pool.records
-        fields = (
-            records[field][order]
-            for field in ("tokens", "fingerprint", "start", "day", "first_name")
-        )
-        chosen: dict[tuple[int, ...], int] = {}
-        for position, tokens, *same in zip(order, *fields, strict=True):
-            if chosen.setdefault(tuple(same), position) == position:
-                room -= int(tokens) + FRAMING_TOKENS
-            if room <= 0:
-                break
-        return np.array(list(chosen.values()), np.intp)
+        """Return the first passages that fill the room, less most repeats."""
+        records = self._pool.records.take(order)
+        columns = (records[f] for f in ("tokens", "day", "fingerprint", "start", "first_name"))
+        days_by_text: dict[tuple[int, ...], set[int]] = {}
+        chosen = []
+        for n, (tokens, day, *text) in enumerate(zip(*columns, strict=True)):
+            days = days_by_text.setdefault(tuple(text), set())
+            if day not in days and len(days) < REPEATS:
+                days.add(day)
+                chosen.append(n)
+                if (room := room - int(tokens) - FRAMING_TOKENS) <= 0:
+                    break
+        return order[chosen]
 
     def _shown(self, positions: Rows) -> list[float]:
         """Return scores as callers see them: 1 for the best, falling towards 0."""

@@ -15,7 +15,7 @@ from athena_core.text.dates import periods
 from athena_core.text.terms import terms, words
 
 LIGHT = 0.35  # The weight of a word that frames a question more than it names a subject.
-BORROWED = 0.6  # The weight of the latest message in a follow-up.
+BORROWED = 0.7  # The weight of the latest message in a follow-up.
 SHORT_FOLLOW_UP = 4  # A question with more terms than this stands by itself.
 
 _LIGHT_WORDS = """
@@ -44,9 +44,10 @@ KINDS = {
     "request": r"recommend\w*|suggest\w*|should i|(?:can|could) i|tips|ideas|advice|best|good|"
     r"help me|for me|how (?:do|would) i",
 }
+# Words that stand for something said before; "is there" and "a food that I like" do not.
 _LEANING = (
-    r"^(?:and|but|so|also|(?:what|how) about)\b|"
-    r"\b(?:he|she|him|her|his|they|them|their|it|its|that|those|there)\b"
+    r"^(?:and|but|so|also|(?:what|how) about)\b|\b(?:he|she|him|her|his|they|them|their|its?)\b|"
+    r"\b(?:that|those|there)$|\b(?:is|was|did|does|about|of|for|with) (?:that|those)\b"
 )
 
 
@@ -105,8 +106,9 @@ def _borrow(
 ) -> Vectors | None:
     """Add the terms of the messages just before to `weights`, and their meaning to the vector."""
     openings = [rows[0] for number in before if (rows := index.rows_of([number]))]
+    own = max(sum(weights.values()), 1)  # The more it says itself, the less it borrows.
     for age, row in enumerate(reversed(openings)):
-        share = BORROWED * 0.7**age
+        share = BORROWED * 0.7**age / own**0.5
         ids = index.terms_of(row)
         for term in set(ids) - _ids(_LIGHT_WORDS):
             weights.setdefault(term, share * min(1, SHORT_FOLLOW_UP / len(ids)) ** 0.5)
