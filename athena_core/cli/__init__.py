@@ -1,5 +1,6 @@
 """The `athena` command. Its modules load the library only inside a command, so help is quick."""
 
+import re
 import sys
 from collections.abc import Sequence
 
@@ -34,7 +35,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except AthenaError as error:
         complain(str(error))
     except typer.TyperException as error:
-        complain(f"{error.format_message().rstrip('.')}. See --help.")
+        cause = re.sub(r"://\S*@", "://", error.format_message())  # It may quote any argument.
+        complain(f"{cause.rstrip('.')}. See --help.")
         return error.exit_code
     except typer.Abort:
         complain("Nothing was changed.")

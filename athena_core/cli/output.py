@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rich.console import Console
 
-_LONGEST_CELL = 300
+_LONGEST_CELL = 160
 _PIPE_WIDTH = 200
 _UNBROKEN = ("id", "at", "since")  # An id is copied, so it stays on one line.
 

@@ -141,8 +141,9 @@ def test_an_error_is_one_line_with_a_true_exit_code(run, athena, filled, argumen
     assert_refused(run(*arguments), words, code)
 
 
-def test_a_password_in_a_url_is_never_echoed(run):
-    url = "mysql://ines:opensesame@db.example/athena"
+@pytest.mark.parametrize("password", ["opensesame", "a/b@opensesame"])
+def test_a_password_in_a_url_is_never_echoed(run, password):
+    url = f"mysql://ines:{password}@127.0.0.1/athena"
 
     for arguments in [("show", url), ("show", "users", url), ("show", "users", "--store", url)]:
         result = run(*arguments)

@@ -1,7 +1,19 @@
-"""Small exports in other products' shapes, and a way to compare two memories."""
+"""Small exports in other products' shapes, a full memory, and a way to compare two."""
 
 import json
 
+from tests.support.chats import assistant, call, result, user
+
+TOPICS = [
+    "I live in Ghent, near the canal.",
+    "My sister Ada lives in Tartu.",
+    "The kayak is in the blue shed behind the house.",
+    "I need to renew my passport before June.",
+    "I am allergic to walnuts.",
+    "From now on, answer in short sentences.",
+    "We decided to use Postgres for the billing project.",
+    "I moved to Porto.",
+]
 MARCH_2024 = 1_709_280_000  # 08:00 UTC on the first.
 
 
@@ -47,9 +59,38 @@ def openai(*texts, **fields):
     return {"messages": messages, **fields}
 
 
-def snapshot(athena, user="ines", tenant="default"):
+def live(athena, clock, name="ines", tenant="default"):
+    """Give a user one of everything."""
+
+    def handle(conversation, **more):
+        return athena.memory(name, tenant=tenant, conversation=conversation, **more)
+
+    for day, topic in enumerate(TOPICS):
+        handle(f"day{day % 3}").add([user(topic, metadata={"day": day}), assistant("Noted.")])
+        clock.advance(days=1)
+    memory = handle("now")
+    memory.recall("Where is the kayak?")
+    memory.remember("My bicycle is a green Brompton.")
+    memory.instruct("Use metric units.")
+    memory.forget(memory.instruct("Sign every answer.").id)
+    memory.forget(next(m.id for m in memory.messages() if "Tartu" in m.text))
+    handle("plans", agent="planner").add("Always give me three options.")
+    handle("day1").set_window([user("A summary of what was said.")])
+    handle("scratch").set_window([user("Only in the window.")])
+    memory.add(
+        [
+            {"role": "system", "content": "Be kind."},
+            user("NUL \0, half \ud83d and \u2028 stay", name="Ines", at="2025-03-11T17:59+09:00"),
+            call("a"),
+            result("a", "password = hunter2hunter2"),
+        ]
+    )
+    memory.recall("What did the look-up say about the half?")
+
+
+def snapshot(athena, name="ines", tenant="default"):
     """All that can be seen of a memory without a question."""
-    memory = athena.memory(user, tenant=tenant)
+    memory = athena.memory(name, tenant=tenant)
     names = sorted({message.conversation for message in memory.messages()} | {"scratch"})
     return {
         "messages": memory.messages(),
@@ -59,8 +100,8 @@ def snapshot(athena, user="ines", tenant="default"):
         "profile": memory.profile(),
         "graph": memory.graph(),
         "instructions": [
-            athena.memory(user, tenant=tenant, agent=agent).instructions()
+            athena.memory(name, tenant=tenant, agent=agent).instructions()
             for agent in (None, "planner")
         ],
-        "windows": [athena.memory(user, tenant=tenant, conversation=n).window() for n in names],
+        "windows": [athena.memory(name, tenant=tenant, conversation=n).window() for n in names],
     }

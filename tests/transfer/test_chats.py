@@ -316,3 +316,15 @@ def test_an_interrupted_import_ends_as_an_unbroken_one(athena, memory, file, sha
     assert memory.chains() == athena.memory("tomas").chains()
     assert seen == sorted(seen)
     assert seen[-1] == (file.stat().st_size,) * 2
+
+
+@pytest.mark.parametrize("parent", [None, "root"])
+def test_claude_messages_that_form_no_tree_are_taken_whole(memory, file, parent):
+    messages = [
+        {"uuid": text, "parent_message_uuid": parent, "sender": "human", "content": [block]}
+        for text, block in [("1", {"text": "One"}), ("2", {"type": "voice_note", "text": "Two"})]
+    ]
+
+    memory.load(write(file, [{"uuid": "c", "chat_messages": messages}]))
+
+    assert texts(memory.messages()) == ["One", "Two"]

@@ -5,22 +5,10 @@ import threading
 
 import pytest
 
-from athena_core import Athena, InputError, Settings
-from athena_core.models.llm import Reply
-from tests.support.chats import assistant, call, result, texts, user
+from athena_core import Athena, InputError, Settings, StoreError
+from tests.support.chats import assistant, texts, user
 from tests.support.embedders import BagOfWords
-from tests.transfer.exports import read_lines, snapshot, write_lines
-
-TOPICS = [
-    "I live in Ghent, near the canal.",
-    "My sister Ada lives in Tartu.",
-    "The kayak is in the blue shed behind the house.",
-    "I need to renew my passport before June.",
-    "I am allergic to walnuts.",
-    "From now on, answer in short sentences.",
-    "We decided to use Postgres for the billing project.",
-    "I moved to Porto.",
-]
+from tests.transfer.exports import TOPICS, live, read_lines, snapshot, write_lines
 
 
 @pytest.fixture
@@ -38,35 +26,6 @@ def there(clock):
 def here(clock):
     with Athena(":memory:", embedder=BagOfWords(), clock=clock) as athena:
         yield athena
-
-
-def live(athena, clock, name="ines", tenant="default"):
-    """Give a user one of everything."""
-
-    def handle(conversation, **more):
-        return athena.memory(name, tenant=tenant, conversation=conversation, **more)
-
-    for day, topic in enumerate(TOPICS):
-        handle(f"day{day % 3}").add([user(topic, metadata={"day": day}), assistant("Noted.")])
-        clock.advance(days=1)
-    memory = handle("now")
-    memory.recall("Where is the kayak?")
-    memory.remember("My bicycle is a green Brompton.")
-    memory.instruct("Use metric units.")
-    memory.forget(memory.instruct("Sign every answer.").id)
-    memory.forget(next(m.id for m in memory.messages() if "Tartu" in m.text))
-    handle("plans", agent="planner").add("Always give me three options.")
-    handle("day1").set_window([user("A summary of what was said.")])
-    handle("scratch").set_window([user("Only in the window.")])
-    memory.add(
-        [
-            {"role": "system", "content": "Be kind."},
-            user("NUL \0, half \ud83d and \u2028 stay", name="Ines", at="2025-03-11T17:59+09:00"),
-            call("a"),
-            result("a", "password = hunter2hunter2"),
-        ]
-    )
-    memory.recall("What did the look-up say about the half?")
 
 
 def test_an_empty_store_gets_the_same_memory_and_the_same_future(there, here, clock, file):
@@ -224,30 +183,24 @@ def test_a_load_deletes_nothing_and_says_so(there, here, file):
 def test_facts_that_outlived_their_messages_under_a_cap_travel_too(here, clock, file):
     settings = Settings(max_stored_tokens=25)
     with Athena(":memory:", embedder=BagOfWords(), clock=clock, settings=settings) as there:
-        live_for = there.memory("ines")
+        capped = there.memory("ines")
         for topic in TOPICS:
-            live_for.add(topic)
+            capped.add(topic)
             clock.advance(days=1)
         there.export(file)
         here.load(file)
 
-        assert len(live_for.messages()) < len(live_for.facts())
+        assert len(capped.messages()) < len(capped.facts())
         assert snapshot(here) == snapshot(there)
 
 
-class Scripted:
-    def __init__(self, is_down=False):
-        self.is_down, self.calls = is_down, 0
-
+class Down:
     def reply(self, instructions, text, schema):
-        self.calls += 1
-        if self.is_down:
-            raise ConnectionError
-        return Reply("{}")
+        raise ConnectionError
 
 
 def test_work_that_waits_for_an_llm_travels(here, clock, file):
-    with Athena(":memory:", embedder=BagOfWords(), clock=clock, llm=Scripted(True)) as there:
+    with Athena(":memory:", embedder=BagOfWords(), clock=clock, llm=Down()) as there:
         there.memory("ines").add(TOPICS[1])
         clock.advance(hours=1)
         there.consolidate()
@@ -338,7 +291,7 @@ def test_an_export_is_private_and_a_failed_one_leaves_the_last_one(there, file):
     good = file.read_bytes()
     there.close()
 
-    with pytest.raises(Exception, match="closed"):
+    with pytest.raises(StoreError, match="closed"):
         there.export(file)
 
     assert stat.S_IMODE(file.stat().st_mode) == 0o600

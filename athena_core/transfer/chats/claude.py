@@ -25,10 +25,11 @@ def read(conversation: dict[str, Any]) -> Chat:
 
 def _last_branch(messages: list[dict[str, Any]], leaf: str | None) -> list[dict[str, Any]]:
     """Only some exports say which message each one answers; the others are taken whole."""
-    if not messages or not all(m.get("parent_message_uuid") for m in messages[1:]):
-        return messages
-    by_id = {message["uuid"]: message for message in messages}
+    by_id = {message.get("uuid", ""): message for message in messages}
     parents = {id: message.get("parent_message_uuid") for id, message in by_id.items()}
+    answered = list(parents.values())[1:]
+    if not all(answered) or by_id.keys().isdisjoint(answered):
+        return messages
     return [by_id[id] for id in branch(parents, leaf if leaf in by_id else messages[-1]["uuid"])]
 
 
@@ -38,6 +39,12 @@ def _text(message: dict[str, Any], chat: Chat) -> str:
     if not blocks or isinstance(blocks, str):
         return str(blocks or message.get("text") or "")
     # Beside blocks, the message's own `text` has the reasoning and placeholders for tools mixed in.
-    chat.skipped.update(_UNREAD_BLOCKS[b["type"]] for b in blocks if b["type"] in _UNREAD_BLOCKS)
-    texts = (block.get("text") for block in blocks if block["type"] in ("text", "voice_note"))
-    return "\n\n".join(text for text in texts if text)
+    texts = []
+    for block in blocks:
+        if cause := _UNREAD_BLOCKS.get(block.get("type")):
+            chat.skipped[cause] += 1
+        elif "text" in block:
+            texts.append(block["text"])
+        else:
+            chat.skipped["content blocks of a kind that is not known"] += 1
+    return "\n\n".join(filter(None, texts))

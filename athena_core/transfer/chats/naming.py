@@ -30,7 +30,7 @@ def names(engine: Engine, who: Who, threads: Sequence[Thread]) -> list[str]:
 
 def id_of(name: str, position: int) -> str:
     """Return the id of a message in such a conversation."""
-    return stable_id("message", name, str(position))
+    return stable_id("msg", name, str(position))
 
 
 def _own_names(threads: Sequence[Thread]) -> Iterator[str]:

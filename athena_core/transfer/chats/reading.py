@@ -90,7 +90,7 @@ class Reader:
         thread.began = thread.began or next(filter(None, times), None) or moment(chat.began)
         for position, (fields, time) in enumerate(zip(chat.messages, times, strict=True)):
             thread.latest = time or thread.latest or thread.began
-            id = stable_id("message", thread.label, chat.id, str(fields.get("id") or position))
+            id = stable_id("msg", thread.label, chat.id, str(fields.get("id") or position))
             if message := self._checked(fields | {"id": id, "at": thread.latest}, chat, thread):
                 thread.places.append(self._spool.put(message))
                 thread.digests.append(digest_of(message))

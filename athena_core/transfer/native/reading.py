@@ -80,7 +80,10 @@ class Saved:
             raise InputError(f"the id {chain.id!r} is used twice; give each chain its own.")
         for id in chain.members:
             if self.spoken.get(id) != chain.conversation or id in self.chained:
-                raise InputError(f"the message {id!r} cannot be in this chain; take it out.")
+                raise InputError(
+                    f"the message {id!r} cannot be in this chain: it is of another conversation "
+                    "or chain, or was not spoken. Undo the edit, or export again."
+                )
             self.chained.add(id)
 
     def _need(self, ids: Iterable[str]) -> None:

@@ -1,0 +1,102 @@
+"""Time each command as a user meets it: a new process, from its start to its exit.
+
+    python -m benchmarks.commands USER STORE...
+
+Each STORE is a SQLite file. The commands run on a copy, with the embedder in ATHENA_EMBEDDER if
+that is set. `chat` talks to a loopback server that answers at once.
+"""
+
+import argparse
+import json
+import os
+import resource
+import sqlite3
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from tests.support.openai_server import OpenAIServer
+
+ATHENA = [sys.executable, "-c", "from athena_core.cli import main; raise SystemExit(main())"]
+QUESTION = "What did we decide about the trip last summer?"
+REPEATS = 3
+SUBJECTS = ("users", "messages", "chains", "instructions", "facts", "patterns", "pending", "stats")
+
+
+class Row(NamedTuple):
+    command: str
+    messages: int
+    seconds: float
+    cpu_seconds: float
+
+
+def measure(store: str | os.PathLike[str], user: str) -> list[Row]:
+    """Return a row for each command: the median of three runs, or one run if it changes much."""
+    with TemporaryDirectory() as folder, OpenAIServer() as server:
+        copy, file = f"{folder}/copy.db", f"{folder}/export.jsonl"
+        with closing(sqlite3.connect(store)) as source, closing(sqlite3.connect(copy)) as target:
+            source.backup(target)
+        place, empty = ["--store", copy], ["--store", f"{folder}/empty.db"]
+        own = [*place, "--user", user]
+        messages = json.loads(_run(["show", "messages", "--json", *own]))
+        repeated = {
+            "--help": ["--help"],
+            "recall": ["recall", QUESTION, *own],
+            "search": ["search", QUESTION, *own],
+            **{f"show {subject}": ["show", subject, *own] for subject in SUBJECTS},
+            "report": ["report", f"{folder}/report.html", *own],
+            "chat, one turn": ["chat", "--model", "any", "--base-url", server.url, *own],
+            "instruct": ["instruct", "Use metric units.", *own],
+            "consolidate": ["consolidate", *place],
+            "export": ["export", file, *own],
+        }
+        once = {
+            "import": ["import", file, *empty],
+            "import again": ["import", file, *empty],
+            "forget": ["forget", messages[len(messages) // 2]["id"], *own],
+            "reembed": ["reembed", *place],
+            "erase": ["erase", "--yes", *own],
+        }
+        return [
+            Row(name, len(messages), *_timed(arguments, REPEATS if name in repeated else 1))
+            for name, arguments in (repeated | once).items()
+        ]
+
+
+def _timed(arguments: list[str], repeats: int) -> tuple[float, float]:
+    walls, cpus = [], []
+    for _ in range(repeats):
+        wall, cpu = time.perf_counter(), _children_cpu()
+        _run(arguments)
+        walls.append(time.perf_counter() - wall)
+        cpus.append(_children_cpu() - cpu)
+    return statistics.median(walls), statistics.median(cpus)
+
+
+def _run(arguments: list[str]) -> str:
+    return subprocess.check_output([*ATHENA, *arguments], input=QUESTION + "\n", text=True)
+
+
+def _children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("user")
+    parser.add_argument("stores", nargs="+", type=Path)
+    arguments = parser.parse_args()
+    print("| Command | Messages | Seconds | CPU seconds |\n|---|--:|--:|--:|")
+    for store in arguments.stores:
+        for row in measure(store, arguments.user):
+            print("| `{}` | {:,} | {:.2f} | {:.2f} |".format(*row))
+
+
+if __name__ == "__main__":
+    main()
