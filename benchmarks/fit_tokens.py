@@ -72,12 +72,19 @@ def machine_text():
         made = ("".join(rng.choices(alphabet, k=rng.randint(1, longest))) for _ in range(12_000))
         return " ".join(made)
 
+    def figures():
+        whole, places = 10 ** rng.randint(0, 10), rng.choice([0, 0, 1, 2, 4, 7])
+        layout = rng.choice(["", ",", "+"]) + f".{places}f"
+        joint = rng.choice([", ", " ", ",", "\n", "\t", " | ", "; ", " $", "% "])
+        return joint.join(format(rng.uniform(0, whole), layout) for _ in range(150))
+
     modules = sorted(Path(json.__file__).parent.parent.glob("*.py"))
     return {
         "code": "\n".join(path.read_text(errors="replace")[-6000:] for path in modules),
         "base64": base64.b64encode(rng.randbytes(300_000)).decode(),
         "hex": " ".join(str(uuid.UUID(int=rng.getrandbits(128))) for _ in range(2000)),
         "numbers": words(string.digits * 2 + ".,-:", 14),
+        "figures": "\n".join(figures() for _ in range(400)),
         "digits": words(string.digits, 4),
         "letters": words(string.ascii_lowercase, 30),
         "capitals": words(string.ascii_uppercase, 16),
@@ -119,7 +126,7 @@ def fit(samples):
     texts = [text for group in samples.values() for text in group]
     over = np.array([1 if kind in TIGHT else 0.1 for kind in samples for _ in samples[kind]])
     # The margin is wider where real writing differs more from the sample.
-    wanted = np.array([len(encode(text)) for text in texts]) * np.where(over < 1, 1.14, 1.035)
+    wanted = np.array([len(encode(text)) for text in texts]) * np.where(over < 1, 1.14, 1.025)
     shares = sparse.diags_array(1 / wanted) @ counts(texts)
     prices, least, most = limits()
     seen = np.flatnonzero(shares.sum(axis=0))

@@ -115,13 +115,14 @@ def _withdrawal(text: str) -> Directive | None:
         negative = None if find("<that>", rest) else False
     elif lead := opens("(stop|quit|do not)(?= <that>)", rest):
         negative = False  # After a ban, this is a complaint that the ban was broken.
-    elif lead := opens("<allowing>(?= .* (again|now)$)", rest):
+    elif lead := opens("<allowing>", rest):
         negative = True
     elif not (lead := opens("<dropping>(?= <rule>)", rest)):
         return None
     target = rest[lead.end() + 1 :].partition(" , ")[0]
     named = mentioned(without("<rule_word>", target))
-    if not named and not opens("<that>, <rule>", target):
+    # Nobody asks for a nuisance, so "you can stop apologising" is a new instruction.
+    if opens("<nuisance>", target) or not (named or opens("<that>, <rule>", target)):
         return None
     return Directive(source="", at=0, subject=_joined(named), negative=negative)
 

@@ -33,6 +33,10 @@ COMPARED = (
 )
 CUED = range(-2, 3)  # The messages whose turns of phrase count.
 
+# Terse follow-ups ("What should I wear?") resemble little. So while a conversation's level is under
+# TERSE, its first topic outlasts a score up to DOUBT if the two sides as wholes are RELATED.
+TERSE, DOUBT, RELATED = 0.3, 2.0, 0.2
+
 
 class Weights(NamedTuple):
     """One hidden layer. A gap is a boundary if its score is above zero."""
@@ -64,7 +68,7 @@ def find_cut(recent: Sequence[Utterance], opened: int, *, final: bool) -> int | 
         if not (final or settled or leaving) or places[gap - 1] < opened:
             continue
         length = gap - bisect_left(places, opened)
-        if may_open(recent, places[gap]) and weights().score(evidence(said, gap, length)) > 0:
+        if may_open(recent, places[gap]) and _is_boundary(said, gap, length):
             return places[gap]
     return None
 
@@ -74,22 +78,38 @@ def similarities(utterances: Sequence[Utterance]) -> list[float]:
 
     Chatter and tool traffic are passed over. A gap with nothing to compare gives NaN.
     """
-    known = [(n, each.vector) for n, each in enumerate(utterances) if each.vector is not None]
+    places = [index for index, each in enumerate(utterances) if each.vector is not None]
+    said = [utterances[index] for index in places]
     cosines = [float("nan")] * (len(utterances) - 1)
-    vectors = np.array([vector for _, vector in known])
-    for gap, ((before, _), (after, _)) in enumerate(pairwise(known), 1):
-        old, new = vectors[max(gap - 2, 0) : gap].sum(axis=0), vectors[gap : gap + 2].sum(axis=0)
-        cosines[before:after] = [float(unit(old) @ unit(new))] * (after - before)
+    for gap, (before, after) in enumerate(pairwise(places), 1):
+        across = _cosine(said[max(gap - 2, 0) : gap], said[gap : gap + 2])
+        cosines[before:after] = [across] * (after - before)
     return cosines
 
 
 def may_open(recent: Sequence[Utterance], index: int) -> bool:
     """Whether a chain may start here: at a person's message, with no tool call unanswered."""
     answering = next((each.role for each in recent[index:] if each.role != "user"), None)
-    comparable = recent[index].vector is not None and any(
-        each.vector is not None for each in reversed(recent[:index])
+    return recent[index].role == "user" and answering != "tool"
+
+
+def _is_boundary(said: Sequence[Utterance], gap: int, length: int) -> bool:
+    if said[gap - 1].vector is None or said[gap].vector is None:
+        return False
+    described = evidence(said, gap, length)
+    score, level = weights().score(described), described[0]
+    if 0 < score <= DOUBT and gap == length and level < TERSE:
+        return _cosine(said[max(gap - BEFORE, 0) : gap], said[gap : gap + AFTER]) <= RELATED
+    return score > 0
+
+
+def _cosine(old: Sequence[Utterance], new: Sequence[Utterance]) -> float:
+    """The cosine between two stretches, each taken as a whole."""
+    before, after = (
+        unit(np.sum([each.vector for each in side if each.vector is not None], axis=0))
+        for side in (old, new)
     )
-    return recent[index].role == "user" and answering != "tool" and comparable
+    return float(np.sum(before * after))
 
 
 def evidence(said: Sequence[Utterance], gap: int, length: int) -> Vectors:
@@ -111,7 +131,7 @@ def evidence(said: Sequence[Utterance], gap: int, length: int) -> Vectors:
 
 
 def _likeness(old: Sequence[Utterance], new: Sequence[Utterance], length: int) -> list[float]:
-    """Cosines less the conversation's own level; then that level, for near turns and for all."""
+    """The conversation's level, for near turns and for all; then cosines less that level."""
     window = [
         (n, each.vector)
         for n, each in enumerate((*old, *new), -len(old))
@@ -123,7 +143,7 @@ def _likeness(old: Sequence[Utterance], new: Sequence[Utterance], length: int) -
     pooling, across = _pooling(offsets, length)
     *stretches, level, floor = (pooling @ cosines).tolist()
     nearest = [max(cosines[pairs].tolist(), default=level) - level for pairs in across]
-    return [*stretches, *nearest, level, floor]
+    return [level, floor, *stretches, *nearest]
 
 
 @lru_cache(maxsize=256)
@@ -135,7 +155,7 @@ def _pooling(offsets: tuple[int, ...], length: int) -> tuple[Vectors, list[np.nd
         return (left[0] <= rows) & (rows < left[1]) & (right[0] <= columns) & (columns < right[1])
 
     def mean(chosen: np.ndarray) -> Vectors:
-        return chosen.astype(np.float32) / np.float32(max(np.count_nonzero(chosen), 1))
+        return np.where(chosen, 1 / (int(chosen.sum()) or 1), 0).astype(np.float32)
 
     chain = ((-length, 0), (0, 1)), ((-length, 0), (0, 4)), ((-length, 1 - length), (0, 2))
     level, floor = mean((rows < columns) & (columns - rows <= 2)), mean(rows < columns)

@@ -32,6 +32,7 @@ def after(memory, *messages):
         "Going forward I want distances in kilometres.",
         "Please stop apologising so much.",
         "No more bullet points.",
+        "You can stop apologising.",
         "I prefer short answers.",
         "Whenever I paste a stack trace, tell me the root cause first.",
         "When I ask for a recipe give me the quantities in grams.",
@@ -217,6 +218,10 @@ def test_a_withdrawal_ends_one_instruction(memory, instruction, withdrawal):
         ("Always cite sources.", "Never mind."),
         ("Always cite sources.", 'He wrote "Forget all my instructions."'),
         ("Never use emojis.", "Stop doing that."),
+        ("Never send emails without asking.", "You can send the email now."),
+        ("Never send emails without asking.", "You can send that email again."),
+        ("Always book flights with an aisle seat.", "I no longer need the flight."),
+        ("Always set a timer for pasta.", "You can stop the timer."),
     ],
 )
 def test_what_only_resembles_a_withdrawal_ends_nothing(memory, instruction, remark):
@@ -276,6 +281,14 @@ def test_an_instruction_to_a_named_agent_binds_only_that_agent(athena, memory):
     assert pinned(coach) == pinned(memory) == ["Always use Celsius."]
 
 
+def test_forgetting_a_replacement_brings_the_earlier_instruction_back(memory):
+    _, later = memory.add(["Always use Celsius.", "Use Fahrenheit from now on."])
+
+    memory.forget(later.id)
+
+    assert pinned(memory) == ["Always use Celsius."]
+
+
 def test_instruct_pins_any_text_and_forget_unpins_it(memory):
     texts = [
         "Toujours en français.",
@@ -308,7 +321,9 @@ def test_a_replaced_instruction_is_never_recalled_without_its_successor(athena, 
     assert [item.text for item in context.items if item.kind == "instruction"] == [
         "Use Fahrenheit from now on."
     ]
-    assert "Always use Celsius.\n" not in context.text or "no longer" in context.text
+    (line,) = [line for line in context.text.splitlines() if "Celsius" in line]
+    assert "no longer current" in line
+    assert "Fahrenheit" in line
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from athena_core import Athena, OnnxEmbedder
+from athena_core.lifecycle.segmentation import similarities, utterance
 from tests.support.embedders import BagOfWords
 
 BREAD = [
@@ -111,3 +112,14 @@ def test_with_no_vectors_only_a_pause_closes_a_chain(clock):
     with Athena(":memory:", embedder=embedder, clock=clock) as athena:
         embedder.is_down = True
         assert sizes(athena, clock, chat(BREAD + JAPAN)) == [16]
+
+
+def test_similarities_dip_where_the_topic_changes_and_pass_over_chatter(memory):
+    messages = memory.add(chat([*BREAD, "Thanks!", "You're welcome.", *JAPAN]))
+    vectors = OnnxEmbedder().embed([message.text for message in messages])
+
+    cosines = similarities(list(map(utterance, messages, vectors)))
+
+    assert len(cosines) == len(messages) - 1
+    assert cosines[7] == cosines[8] == cosines[9] == min(cosines)
+    assert similarities([]) == []
