@@ -19,6 +19,8 @@ from athena_core.storage.conversations import WindowBase
 from athena_core.transfer.native.lines import ChainLine
 from athena_core.transfer.native.reading import Saved
 
+_PAGE = 10_000
+
 
 class Merge:
     """Made before the export's messages are appended to the log, and finished after."""
@@ -43,7 +45,11 @@ class Merge:
         self._take_windows()
 
     def _look_up(self) -> dict[str, int]:
-        return {id: mark.number for id, mark in self._visit.log.marks(self._saved.order).items()}
+        ids, numbers = list(self._saved.ids), {}
+        for first in range(0, len(ids), _PAGE):
+            marks = self._visit.log.marks(ids[first : first + _PAGE])
+            numbers.update({id: mark.number for id, mark in marks.items()})
+        return numbers
 
     def _make_way(self) -> None:
         """Ready conversations for new messages. Where the export has all of one, its cuts win."""

@@ -1,5 +1,6 @@
 """Reads an export through, and checks that its records agree with each other."""
 
+import sys
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -34,8 +35,8 @@ class Saved:
 
     who: Who
     places: "array[int]" = field(default_factory=lambda: array("q"))
-    order: dict[str, int] = field(default_factory=dict)
-    """The position of each message and tombstone."""
+    ids: set[str] = field(default_factory=set)
+    """Of messages and tombstones."""
     spoken: dict[str, str] = field(default_factory=dict)
     """The conversation of each message that belongs in a chain."""
     chained: set[str] = field(default_factory=set)
@@ -67,12 +68,12 @@ class Saved:
                 self.notes.append(record)
 
     def _log(self, entry: Entry, spool: Spool[Entry]) -> None:
-        if entry.id in self.order:
+        if entry.id in self.ids:
             raise InputError(f"the id {entry.id!r} is used twice; give each message its own.")
-        self.order[entry.id] = len(self.order)
+        self.ids.add(entry.id)
         self.places.append(spool.put(entry))
         if isinstance(entry, Message) and entry.role not in (*SYSTEM_ROLES, "note"):
-            self.spoken[entry.id] = entry.conversation
+            self.spoken[entry.id] = sys.intern(entry.conversation)
 
     def _chain(self, chain: lines.ChainLine) -> None:
         self._need(chain.members)
@@ -88,7 +89,7 @@ class Saved:
 
     def _need(self, ids: Iterable[str]) -> None:
         for id in ids:
-            if id not in self.order:
+            if id not in self.ids:
                 raise InputError(
                     f"the message {id!r:.60} is on no earlier line. Put it back; to be rid of a "
                     "message, forget it and export again."
