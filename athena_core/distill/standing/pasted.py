@@ -26,7 +26,7 @@ _ENCLOSED = r"""(?msx)
 # From here to the end, the words are someone else's.
 _PASTE_BEGINS = rf"""(?imx)
     ^[ \t*]*(?:from|to|cc|subject|sent|date|fwd?|re)\**:\s
-  | ^\W*(?:begin\ )?(?:forwarded|original)\ message
+  | ^[^\w\n]*+(?:begin\ )?(?:forwarded|original)\ message
   | ^[ \t]*(?:dear\ [^\n,]{{1,40}}|(?:hi|hello|hey)\ (?:all|team|everyone|folks))[,:!]
   | ^[ \t]*(?:hi|hello|hey)\ (?!there)\w+,[ \t]*\n | ^[ \t]*(?:-{{3}}|={{3}})
   | \b(?:from|by)\ (?:my|our|the|an?)\ [\w ]{{1,30}}:\s
@@ -44,7 +44,7 @@ _PASTE_ENDED = rf"""(?imx)
     ^[ \t]*(?:(?:best|kind|warm)\ )?(?:regards|sincerely|best|cheers|thanks|thank\ you),
     [ \t]*\n\s*\w
   | \b(?:the\ above|{_MATERIAL}\ above)\b
-  | \n[^\n]{{0,60}}\b(?:this|that)\ (?:\w+\ )?{_MATERIAL}\b[^\n]{{0,60}}\s*\Z
+  | \n[^\n]{{0,60}}\b(?:this|that)\ (?:\w+\ )?{_MATERIAL}\b[^\n]{{0,60}}\s*+\Z
 """
 _BEFORE_EXAMPLE = tuple(
     f"{words}:"
