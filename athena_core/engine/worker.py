@@ -68,7 +68,7 @@ class Worker:
             if self._timer:
                 self._timer.cancel()
             self._changed.notify_all()
-            with suppress(StoreError):
+            with self._claiming, suppress(StoreError):
                 for job in self._in_hand:
                     jobs.renew(self._database, job, 0)
 

@@ -1,6 +1,7 @@
 """The seam between Athena's SQL, which is written once, and the databases that run it."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
@@ -51,6 +52,10 @@ def connect(store: Store, *, create: bool = True) -> Database:
     """Open a path, ":memory:" or a PostgreSQL URL."""
     if not isinstance(store, str | os.PathLike) or not (location := os.fspath(store)):
         raise InputError("store must be a path, ':memory:' or a postgresql:// URL.")
+    if re.search(r"(^|\s)(host|dbname|password)=", location):  # Never make a file of that name.
+        raise InputError(
+            "store looks like a libpq connection string; write it as a postgresql:// URL."
+        )
     scheme, is_url, _ = location.partition("://")
     if not is_url:
         from athena_core.storage.sqlite import Sqlite

@@ -151,9 +151,10 @@ def test_an_endless_batch_is_refused(memory):
         (lambda athena: Athena(":memory:", embedder=len), "no embedder"),
         (lambda athena: Athena(":memory:", llm="gpt"), "no LLM"),
         (lambda athena: Athena("mysql://db"), "mysql"),
+        (lambda athena: Athena("host=db password=x"), "postgresql://"),
         (lambda athena: Athena(":memory:", clock=datetime.now).memory("a").add("Hi"), "aware"),
     ],
-    ids=range(23),
+    ids=range(24),
 )
 def test_a_bad_argument_is_named(athena, misuse, cause):
     with pytest.raises(AthenaError, match=cause):
