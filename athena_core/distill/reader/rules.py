@@ -112,6 +112,7 @@ class Rules:
         self.ends_phrase = grammar.stops | grammar.breaks | self.time.words
         self.starts_no_phrase = self.ends_phrase | grammar.not_nouns | grammar.pointers
         self.no_name = self.starts_no_phrase | grammar.not_names | grammar.determiners
+        self.no_name |= self.time.links
         self.starts_verb = frozenset(
             {*self.verbs.following, *grammar.adverbs, *grammar.modals, "not", "never", "no", "used"}
         )

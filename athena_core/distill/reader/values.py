@@ -78,8 +78,10 @@ def _name(predicate: Predicate, clause: Clause, start: int) -> Span | None:
         end = first + len(name)
         if keys[end : end + 1] == ["'s"]:  # "Fennel's chess club", "St Mary's"
             end = phrase_end(keys, end)
-        elif end < phrase_end(keys, end - 1) and not _may_follow(predicate, keys, first, end):
-            return None  # "a Python script" names no Python.
+        elif end < (whole := phrase_end(keys, end - 1)) and not _may_follow(keys[end]):
+            if predicate.kind != "project" or keys[start] != "the":
+                return None  # "a Python script" names no Python.
+            end = whole  # "the Fennel book club" is not Fennel.
     else:
         end = phrase_end(keys, start)
         known = predicate.kind == "tool" and keys[start] in table.values.tools
@@ -91,10 +93,9 @@ def _name(predicate: Predicate, clause: Clause, start: int) -> Span | None:
     return None if misfit or value in table.grammar.not_names else (first, end)
 
 
-def _may_follow(predicate: Predicate, keys: list[str], first: int, end: int) -> bool:
-    """Pass "Atlas service", "the Atlas migration" and "Porto permanently"."""
-    the_one = predicate.kind == "project" and keys[first - 1] == "the"
-    return the_one or keys[end] in rules().roles.projects or keys[end].endswith(("ly", "-time"))
+def _may_follow(key: str) -> bool:
+    """Pass "Atlas service" and "Porto permanently"."""
+    return key in rules().roles.projects or key.endswith(("ly", "-time"))
 
 
 def _lower_case_fits(predicate: Predicate, clause: Clause) -> bool:
