@@ -14,7 +14,7 @@ _UNPRINTABLE = dict.fromkeys([*_CONTROLS, 0x202D, 0x202E], "\ufffd")
 def masked(value: Any, key: str = "") -> Any:
     """Return a JSON-like value without its secrets, which may be known only by their keys."""
     if isinstance(value, Mapping):
-        return {masked(name): masked(each, str(name)) for name, each in value.items()}
+        return {masked(name): masked(each, mask(str(name))) for name, each in value.items()}
     if isinstance(value, list | tuple):
         return [masked(each, key) for each in value]
     if value is None or isinstance(value, bool):
