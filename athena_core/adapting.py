@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -43,7 +43,7 @@ class Recall:
     reinforce: bool = True
     _context: Context | None = None
 
-    def place(self, question: Payload, visible: Iterable[Payload]) -> Payload:
+    def place(self, question: Payload, visible: Iterable[Mapping[str, Any]]) -> Payload:
         """Return the newest user message with its context. `visible` is read on the first call."""
         if self._context is None:
             self._context = self.memory.context_for(

@@ -69,7 +69,7 @@ class AthenaMemory(BaseMemory):
         question = text_of(asked[-1].content) if asked else ""
         window = self._memory.window(self._window)
         context = recall_before(self._memory, window, question, self._budget)
-        recent = [from_payload(message.payload) for message in window]
+        recent = [from_payload(message.payload, message.id) for message in window]
         if self.return_messages:
             return {self.memory_key: [*recent, *map(from_payload, preface(window, context))]}
         transcript = get_buffer_string(recent, self.human_prefix, self.ai_prefix)

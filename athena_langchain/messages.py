@@ -70,20 +70,24 @@ def to_payload(message: BaseMessage) -> Payload:
         payload["name"] = message.name
     if role == "tool":
         payload["tool_call_id"] = getattr(message, "tool_call_id", None)
-    elif role == "assistant" and (calls := getattr(message, "tool_calls", None)):
-        payload["tool_calls"] = [_call(call) for call in calls]
+    elif role == "assistant" and isinstance(message, AIMessage):
+        for call in (*message.tool_calls, *message.invalid_tool_calls):
+            payload.setdefault("tool_calls", []).append(_call(call))
     return payload
 
 
-def from_payload(payload: Mapping[str, Any]) -> BaseMessage:
+def from_payload(payload: Mapping[str, Any], id: str | None = None) -> BaseMessage:
     """Return a message of a window, whichever framework stored it."""
     content, name = payload.get("content") or "", payload.get("name")
     if payload["role"] == "user":
-        return HumanMessage(content, name=name)
+        return HumanMessage(content, name=name, id=id)
     if payload["role"] == "tool":
-        return ToolMessage(content, name=name, tool_call_id=payload.get("tool_call_id") or "")
-    calls, invalid = default_tool_parser(payload.get("tool_calls") or [])
-    return AIMessage(content, name=name, tool_calls=calls, invalid_tool_calls=invalid)
+        call_id = payload.get("tool_call_id") or ""
+        return ToolMessage(content, name=name, id=id, tool_call_id=call_id)
+    if not payload.get("tool_calls"):
+        return AIMessage(content, name=name, id=id)
+    calls, invalid = default_tool_parser(payload["tool_calls"])
+    return AIMessage(content, name=name, id=id, tool_calls=calls, invalid_tool_calls=invalid)
 
 
 @cache
@@ -105,7 +109,9 @@ def _block(block: dict[str, Any]) -> dict[str, Any]:
 
 
 def _call(call: Mapping[str, Any]) -> Payload:
-    arguments = json.dumps(call["args"], ensure_ascii=False, default=_plain)
+    arguments = call["args"]
+    if not isinstance(arguments, str):  # Those of an invalid call are the model's own text.
+        arguments = json.dumps(arguments, ensure_ascii=False, default=_plain)
     function = {"name": call["name"], "arguments": arguments}
     return {"id": call["id"], "type": "function", "function": function}
 

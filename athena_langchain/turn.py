@@ -31,7 +31,7 @@ class Turn:
         if any(role_of(message) in ("assistant", "tool") for message in given):
             return
         window = self._memory.window(self._window) if self._window else self._memory.window()
-        earlier = [from_payload(message.payload) for message in window]
+        earlier = [from_payload(message.payload, message.id) for message in window]
         asked = {message.text for message in given}
         while earlier and role_of(earlier[-1]) == "user" and earlier[-1].text in asked:
             earlier.pop()  # The caller is trying a failed question again.

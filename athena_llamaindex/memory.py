@@ -1,7 +1,7 @@
 """Memory for chat engines and agents."""
 
 import secrets
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -103,7 +103,7 @@ class AthenaMemory(BaseMemory):
             # A context engine, which appends the question itself and only then stores it.
             context = recall_before(self._memory, window, input, self.budget)
             messages = [*from_window(window), *map(from_payload, preface(window, context))]
-        elif input is not None or (window and window[-1].role != "assistant"):
+        elif input is not None or (window[-1].role != "assistant" if window else self._question):
             messages = self._with_context(window)
         else:
             messages = from_window(window)
@@ -185,20 +185,23 @@ class AthenaMemory(BaseMemory):
 
     def _with_context(self, window: list[Message]) -> list[ChatMessage]:
         """Return the window with the context on its question, which is never shortened."""
-        asking = max((i for i, m in enumerate(window) if m.role == "user"), default=None)
-        if asking is None:
-            return []
-        before, shown, after = window[:asking], window[asking], window[asking + 1 :]
+        asking = max((i for i, m in enumerate(window) if m.role == "user"), default=0)
+        before, turn = window[:asking], window[asking:]
         question, recall = self._question, self._recall
-        opening = shown.text.removesuffix(SHORTENED)
-        if not (question and recall and text_of(question["content"]).startswith(opening)):
+        if question is None or recall is None:
+            if not turn:
+                return []
             # The turn began elsewhere, and has warmed its chains there.
-            question = {**shown.payload, "metadata": shown.metadata}
+            question = {**turn[0].payload, "metadata": turn[0].metadata}
             recall = Recall(self._memory, self.budget, reinforce=False)
+        elif turn and not text_of(question["content"]).startswith(
+            turn[0].text.removesuffix(SHORTENED)
+        ):
+            before, turn = window, []  # It was forgotten, or another run has spoken since.
         self.answering = _hash(text_of(question["content"]))
-        placed = recall.place(question, [*(dict(m.payload) for m in before), question])
+        placed = recall.place(question, chain((m.payload for m in before), [question]))
         asked = from_payload(placed, placed.get("metadata", {}))
-        return [*from_window(before), asked, *from_window(after)]
+        return [*from_window(before), asked, *from_window(turn[1:])]
 
     def _has_heard(self, history: list[Payload]) -> bool:
         """Tell whether the history's last question is in the window, after the same message."""

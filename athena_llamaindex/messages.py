@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from llama_index.core.base.llms.types import (
@@ -51,7 +52,9 @@ def to_payload(message: ChatMessage) -> Payload:
             others.append([position, block.model_dump(mode="json", exclude_none=True)])
     is_plain = len(parts) < 2 and all(map(is_text, parts))
     payload: Payload = {"role": role, "content": text_of(parts) if is_plain else parts}
-    kwargs = to_jsonable_python(message.additional_kwargs, bytes_mode="base64", fallback=str)
+    # LlamaIndex has already turned the older "images" entry into blocks.
+    extra = {key: value for key, value in message.additional_kwargs.items() if key != "images"}
+    kwargs = to_jsonable_python(extra, bytes_mode="base64", fallback=str)
     if name := kwargs.pop("name", None):
         payload["name"] = name
     if role == "tool":
@@ -78,7 +81,8 @@ def from_payload(payload: Mapping[str, Any], metadata: Mapping[str, Any] = {}) -
     if ours := metadata.get(_OURS):
         kwargs |= to_jsonable_python(ours["kwargs"])  # A copy, since agents edit what they get.
         for position, fields in ours["blocks"]:
-            blocks.insert(position, _BLOCK.validate_python(fields))
+            if "path" not in fields or Path(fields["path"]).is_file():  # Uploads get deleted.
+                blocks.insert(position, _BLOCK.validate_python(fields))
     return ChatMessage(role=payload["role"], blocks=blocks, additional_kwargs=kwargs)
 
 
@@ -109,7 +113,8 @@ def _call(block: ToolCallBlock) -> Payload:
     if not isinstance(arguments, str):
         arguments = json.dumps(arguments, ensure_ascii=False, default=str)
     function = {"name": block.tool_name, "arguments": arguments}
-    return {"id": block.tool_call_id, "type": "function", "function": function}
+    id = block.tool_call_id or block.tool_name  # With no id, the result refers to the name.
+    return {"id": id, "type": "function", "function": function}
 
 
 def _older_calls(kwargs: Mapping[str, Any]) -> list[Payload]:

@@ -3,8 +3,7 @@
     python -m benchmarks.adapters
 
 Real agents, chains and engines run against a model that answers at once. A turn's time inside the
-adapter's methods, less its time inside the core's, is the adapter's; the trimming that
-`window=` asks for is counted as the adapter's too. Figures are medians.
+adapter's methods, less its time inside the core's, is the adapter's. Figures are medians.
 """
 
 import asyncio
@@ -30,7 +29,8 @@ from llama_index.core.llms import CompletionResponse, MockLLM
 
 import athena_langchain
 import athena_llamaindex
-from athena_core import Athena, Memory
+from athena_core import Athena, Memory, Message, adapting
+from athena_core.recall import trimming
 
 Ask = Callable[[str], object]
 REPLY = "Thought: I know this.\nAnswer: The ferry leaves at nine, so be at the quay a little early."
@@ -100,7 +100,22 @@ def _history(length: int) -> Iterator[dict[str, str]]:
 
 def _timed_turn(ask: Ask, question: str) -> Counter[str]:
     spent: Counter[str] = Counter()
-    with _timing(CORE, spent, "core"), _timing(ADAPTERS, spent, "all"):
+
+    def trim(newest_first: Iterator[Message], *arguments: Any) -> list[Message]:
+        # The core trims while the adapter translates, so its part is timed again, alone.
+        read: list[Message] = []
+        trimming.trim((read.append(message) or message for message in newest_first), *arguments)
+        started = thread_time()
+        kept = trimming.trim(read, *arguments)
+        seconds = thread_time() - started
+        spent.update({"core": seconds, "all": -seconds})
+        return kept
+
+    with (
+        patch.object(adapting, "trim", trim),
+        _timing(CORE, spent, "core"),
+        _timing(ADAPTERS, spent, "all"),
+    ):
         ask(question)
     return spent
 

@@ -1,12 +1,10 @@
 """One store under LangChain, LlamaIndex and the plain `openai` client."""
 
 import asyncio
-import json
 import subprocess
 import sys
 import threading
 
-import httpx2
 import pytest
 from langchain.agents import create_agent
 from langchain_core.messages import HumanMessage
@@ -20,6 +18,7 @@ from athena_core import Athena
 from tests.support import processes
 from tests.support.adapters import FACT, QUESTION
 from tests.support.embedders import BagOfWords
+from tests.support.openai_server import OpenAIServer, completion
 from tests.support.scripted import Call, ScriptedChatModel, ScriptedLLM
 
 INSTRUCTION = "From now on, always answer in French."
@@ -47,20 +46,13 @@ async def with_llamaindex(athena, conversation, text, *replies):
 
 
 async def with_openai(athena, conversation, text):
-    sent = []
-
-    def answer(request):
-        sent.extend(json.loads(request.content)["messages"])
-        choice = {"index": 0, "message": {"role": "assistant", "content": "Noted."}}
-        return httpx2.Response(200, json={"id": "1", "choices": [choice]})
-
-    transport = httpx2.Client(transport=httpx2.MockTransport(answer))
     memory = athena.memory("ines", conversation=conversation)
     memory.add(text)
-    with OpenAI(api_key="none", base_url="http://localhost", http_client=transport) as client:
+    with OpenAIServer() as server, OpenAI(api_key="none", base_url=server.url) as client:
+        server.usual = completion("Noted.")
         reply = client.chat.completions.create(model="m", messages=memory.prompt(memory.window()))
     memory.add(reply.choices[0].message)
-    return "\n".join(message["content"] for message in sent)
+    return "\n".join(message["content"] for message in server.requests[0]["messages"])
 
 
 CLIENTS = [with_langchain, with_llamaindex, with_openai]

@@ -7,9 +7,10 @@ import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import PIIMiddleware, SummarizationMiddleware
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
-from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
 from pydantic import BaseModel
 
 from athena_core import InputError
@@ -160,6 +161,28 @@ def test_ids_that_clients_and_servers_reuse_lose_nothing(athena):
 
     texts = [text for _, text in said(athena)]
     assert texts == ["One.", "Reply 0.", "Two.", "Reply 1.", "Three.", "Reply 2."]
+
+
+def test_a_call_with_broken_arguments_stays_with_its_result_in_a_window(athena):
+    broken = AIMessage("", invalid_tool_calls=[{"id": "1", "name": "tide", "args": '{"port": '}])
+    agent, model = build(athena, memory={"window": 500})
+
+    ask(agent, ["When?", broken, ToolMessage("Bad arguments.", tool_call_id="1"), "Try again."])
+
+    assert [message.type for message in model.sent[0]] == ["human", "ai", "tool", "human"]
+
+
+def test_an_agent_that_is_a_node_of_another_graph_stores_each_message_once(athena, known):
+    agent, model = build(athena)
+    outer = StateGraph(MessagesState).add_node("agent", agent).add_edge(START, "agent")
+    graph = outer.compile(InMemorySaver())
+
+    for text in ("Hello.", QUESTION):
+        ask(graph, text)
+
+    assert [message.type for message in model.sent[-1]] == ["human", "ai", "human"]
+    assert FACT in model.prompts[-1]
+    assert roles(athena)[1:] == ["user", "assistant"] * 2
 
 
 def test_a_thread_that_began_without_athena_is_taken_in(athena):

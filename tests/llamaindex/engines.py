@@ -1,6 +1,7 @@
 """Chat engines and agents, and ways to run them."""
 
 import asyncio
+import threading
 from itertools import pairwise
 
 from llama_index.core.base.base_retriever import BaseRetriever
@@ -51,11 +52,14 @@ ENGINES = {
 }
 
 
-def _stream(engine, text, **options):
+def stream(engine, text, *, is_read=True, **options):
+    """Stream a reply, and wait for the thread from which the engine stores it."""
+    before = set(threading.enumerate())
     response = engine.stream_chat(text, **options)
-    list(response.response_gen)
-    if writer := response.write_response_to_history_thread:
-        writer.join()
+    if is_read:
+        list(response.response_gen)
+    for writer in set(threading.enumerate()) - before:
+        writer.join(timeout=30)
 
 
 async def _astream(engine, text, **options):
@@ -67,6 +71,6 @@ async def _astream(engine, text, **options):
 WAYS = {
     "chat": lambda engine, text, **options: engine.chat(text, **options),
     "achat": lambda engine, text, **options: asyncio.run(engine.achat(text, **options)),
-    "stream_chat": _stream,
+    "stream_chat": stream,
     "astream_chat": lambda engine, text, **options: asyncio.run(_astream(engine, text, **options)),
 }

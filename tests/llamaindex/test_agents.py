@@ -82,6 +82,21 @@ async def test_a_direct_tool_result_leaves_a_valid_window(athena):
     assert "tool_call_id" not in athena.memory("ines").messages()[3].to_dict()
 
 
+async def test_a_question_that_a_tool_forgets_is_still_the_one_being_answered(athena):
+    def undo() -> str:
+        """Forget the newest message."""
+        athena.memory("ines").forget(athena.memory("ines").messages()[-1].id)
+        return "Done."
+
+    agent, llm = build("Hi.", Call("undo"), tools=[undo])
+
+    for text in ("Hello.", "Forget this."):
+        await agent.run(text, memory=memory_of(athena))
+
+    assert shape(llm.sent[-1]) == ["user", "assistant", "user", "assistant", "tool"]
+    assert llm.sent[-1][2].content.endswith("Forget this.")
+
+
 async def test_a_run_that_fails_keeps_its_question(athena):
     agent, llm = build(Call("tide"), RuntimeError("down"))
     memory = memory_of(athena)

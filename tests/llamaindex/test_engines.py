@@ -8,7 +8,7 @@ from llama_index.core.llms import ChatMessage
 from llama_index.core.query_engine import RetrieverQueryEngine
 
 from athena_core import AthenaError
-from tests.llamaindex.engines import ENGINES, WAYS, Handbook, alternates, memory_of, shape
+from tests.llamaindex.engines import ENGINES, WAYS, Handbook, alternates, memory_of, shape, stream
 from tests.support.adapters import FACT, QUESTION, roles, said, strength
 from tests.support.scripted import ScriptedLLM
 
@@ -116,7 +116,7 @@ def test_roles_alternate_after_a_turn_that_failed_when_nothing_is_recalled(athen
 def test_a_stream_that_nobody_reads_is_stored(athena):
     engine = ENGINES["simple"](llm=ScriptedLLM(), memory=memory_of(athena))
 
-    engine.stream_chat(FACT).write_response_to_history_thread.join()
+    stream(engine, FACT, is_read=False)
 
     assert said(athena) == [("user", FACT), ("assistant", "Noted.")]
 
@@ -141,10 +141,11 @@ def test_a_condense_question_engine_shows_memory_to_the_call_that_condenses(athe
     assert roles(athena)[1:] == ["user", "assistant"]
 
 
-def test_a_question_longer_than_the_window_reaches_the_model_whole(athena, known):
+@pytest.mark.parametrize("window", [1, 100])
+def test_a_question_longer_than_the_window_reaches_the_model_whole(athena, known, window):
     llm, question = ScriptedLLM(), "Read this. " * 200 + QUESTION
 
-    ENGINES["simple"](llm=llm, memory=memory_of(athena, window=100)).chat(question)
+    ENGINES["simple"](llm=llm, memory=memory_of(athena, window=window)).chat(question)
 
     assert llm.prompts[0].endswith(question)
     assert FACT in llm.prompts[0]

@@ -58,6 +58,25 @@ def test_every_kind_of_block_survives_the_round_trip(athena):
     assert [block["type"] for block in question["content"]] == ["text", "image_url", "image_url"]
 
 
+def test_an_attachment_whose_file_is_gone_does_not_break_the_window(athena, tmp_path):
+    (upload := tmp_path / "upload.pdf").write_bytes(b"%PDF-1.7")
+    memory = memory_of(athena)
+    memory.put(ChatMessage(blocks=[TextBlock(text="Read this."), DocumentBlock(path=upload)]))
+
+    upload.unlink()
+
+    assert memory.get_all() == [ChatMessage("Read this.")]
+
+
+def test_a_call_with_no_id_stays_with_its_result(athena):
+    call = ChatMessage(blocks=[ToolCallBlock(tool_name="tide")], role="assistant")
+    result = ChatMessage("Noon.", role="tool", additional_kwargs={"tool_call_id": "tide"})
+
+    memory_of(athena).put_messages([ChatMessage("When?"), call, result])
+
+    assert len(memory_of(athena).get_all()) == 3
+
+
 def test_a_providers_own_tool_call_objects_are_stored_as_json(athena):
     call = {"id": "1", "type": "function", "function": {"name": "tide", "arguments": "{}"}}
     streamed = {"tool_calls": [ChoiceDeltaToolCall(index=0, **call)]}
