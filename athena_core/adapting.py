@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from athena_core.athena import Athena
@@ -13,7 +14,7 @@ from athena_core.memory import Memory
 from athena_core.recall.placing import with_context
 from athena_core.recall.trimming import trim
 from athena_core.records import Context, Message
-from athena_core.text.content import CLOSING, OPENING, is_text, text_of
+from athena_core.text.content import CLOSING, OPENING, map_text, text_of
 
 Payload = dict[str, Any]
 """A message in OpenAI's shape."""
@@ -82,10 +83,8 @@ def without_contexts(history: Iterable[Payload]) -> list[Payload]:
 
 
 def _unplaced(content: Any) -> Any:
-    if isinstance(content, str):
-        return _PLACED.sub("", content)
-    blocks = ({**b, "text": _unplaced(b["text"])} if is_text(b) else b for b in content)
-    return [block for block in blocks if block.get("text") != ""]
+    said = map_text(content, partial(_PLACED.sub, ""))
+    return said if isinstance(said, str) else [block for block in said if block.get("text") != ""]
 
 
 def fit(

@@ -1,7 +1,8 @@
 """The way out: forgetting messages, with all that rests on them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 
 from athena_core.distill.instructions import unpin
@@ -15,6 +16,7 @@ from athena_core.records import Forgotten, Instruction, Message
 from athena_core.storage.chains import ClosedChain
 from athena_core.storage.codec import digest_of
 from athena_core.storage.log import Logged
+from athena_core.text.content import OPENING, map_text, text_of, without_contexts
 from athena_core.text.terms import terms
 
 Remains = tuple[ClosedChain, tuple[int, ...]]
@@ -41,7 +43,7 @@ def forget(visit: Visit, id: str, binding: Collection[Instruction]) -> Forgotten
     notes = [note for chain, rest in remains for note in _distil_anew(visit, chain, rest)]
     left = visit.log.ids([number for _, rest in remains for number in rest])
     visit.notes.replace_from(left.values(), notes)
-    _clear_windows(visit, [logged.message for logged in turns.values()])
+    _clear_copies(visit, [logged.message for logged in turns.values()])
     return Forgotten(
         messages=tuple(logged.message.id for logged in turns.values()),
         chains=tuple(chain.id for chain in chains if turns.keys() >= set(chain.members)),
@@ -120,10 +122,23 @@ def _distil_anew(visit: Visit, old: ClosedChain, rest: tuple[int, ...]) -> list[
     return chaining.notes_of(chain, digest)
 
 
-def _clear_windows(visit: Visit, gone: Iterable[Message]) -> None:
-    """Remove the copies that `set_window` made."""
+def _clear_copies(visit: Visit, gone: Sequence[Message]) -> None:
+    """Remove what `set_window` copied, and what stored messages quote from earlier contexts."""
     digests = set(map(digest_of, gone))
+    words = {term for message in gone for term in terms(message.safe_text)}
+    unquote = partial(without_contexts, is_unwanted=lambda text: not words.isdisjoint(terms(text)))
+
+    def cleared(message: Message) -> Message:
+        if OPENING not in message.text:
+            return message
+        content = map_text(message.payload["content"], unquote)
+        return replace(
+            message, text=text_of(content), payload={**message.payload, "content": content}
+        )
+
+    for number, message, _ in visit.log.quoting(OPENING):
+        visit.log.rewrite(number, cleared(message))
     for name in visit.conversations.with_window_heads():
         base = visit.conversations.window_base(name)
-        head = without_turns(base.head, digests)
+        head = [cleared(message) for message in without_turns(base.head, digests)]
         visit.conversations.set_window_base(name, replace(base, head=head))

@@ -126,6 +126,21 @@ class Log(Table):
         )
         return _logged(rows[0]) if rows else None
 
+    def quoting(self, phrase: str) -> list[Logged]:
+        """Return the messages that hold a phrase which JSON leaves as it is."""
+        needle, numbers = phrase.encode(), []
+        for first in range(0, self._owner.messages, _PAGE):
+            rows = self._having("body", "body", first, first + _PAGE)
+            numbers += [number for number, body in rows if needle in body]
+        return list(self.numbered(numbers).values())
+
+    def rewrite(self, number: int, message: Message) -> None:
+        """Replace a message by one with the same safe text."""
+        self._sql.run(
+            "UPDATE athena_messages SET body = ? WHERE owner = ? AND number = ?",
+            *(pack(body_of(message)), self._owner.id, number),
+        )
+
     def unembedded(self) -> list[int]:
         """Return the numbers of the messages that arrived while the embedder was down."""
         rows = self._run(
@@ -166,11 +181,11 @@ class Log(Table):
 
     def entries(self, start: int, stop: int) -> list[Row]:
         """Return the rows that the message index loads."""
-        return self._indexed("conversation, entry, codes", start, stop)
+        return self._having("entry", "conversation, entry, codes", start, stop)
 
     def labels(self, start: int, stop: int) -> Iterator[tuple[int, datetime, dict[str, Any]]]:
         """Yield the number, time and metadata of indexed messages."""
-        for number, at, metadata in self._indexed("at, metadata", start, stop):
+        for number, at, metadata in self._having("entry", "at, metadata", start, stop):
             yield number, datetime.fromisoformat(at), unpack(metadata) if metadata else {}
 
     def _column(self, column: str, numbers: Collection[int]) -> dict[int, Any]:
@@ -179,10 +194,10 @@ class Log(Table):
         )
         return dict(self._run_in(statement, numbers))
 
-    def _indexed(self, columns: str, start: int, stop: int) -> list[Row]:
+    def _having(self, needed: str, columns: str, start: int, stop: int) -> list[Row]:
         return self._run(
             f"SELECT number, {columns} FROM athena_messages WHERE owner = ? "
-            "AND number >= ? AND number < ? AND entry IS NOT NULL ORDER BY number",
+            f"AND number >= ? AND number < ? AND {needed} IS NOT NULL ORDER BY number",
             *(start, stop),
         )
 

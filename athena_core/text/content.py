@@ -1,5 +1,6 @@
 """The text inside a message's content."""
 
+from collections.abc import Callable
 from typing import Any
 
 from athena_core.text.secrets import mask
@@ -24,10 +25,23 @@ def text_of(content: Any) -> str:
 
 def safe(text: str) -> str:
     """Return the text without secrets, and without contexts, which must not be learned twice."""
-    if OPENING in text:
-        first, *rest = text.split(OPENING + "\n")
-        for part in rest:
-            _, closed, after = part.partition("\n" + CLOSING)
-            first += after.lstrip() if closed else f"{OPENING}\n{part}"
-        text = first
-    return mask(text)
+    return mask(without_contexts(text) if OPENING in text else text)
+
+
+def without_contexts(text: str, is_unwanted: Callable[[str], bool] = lambda _: True) -> str:
+    """Return the text less the contexts that were replayed in it."""
+    first, *rest = text.split(OPENING + "\n")
+    parts = [first]
+    for part in rest:
+        context, closed, after = part.partition("\n" + CLOSING)
+        parts.append(after.lstrip() if closed and is_unwanted(context) else f"{OPENING}\n{part}")
+    return "".join(parts)
+
+
+def map_text(content: Any, change: Callable[[str], str]) -> Any:
+    """Return content of the same shape, with each of its texts changed."""
+    if isinstance(content, list):
+        return [map_text(block, change) if is_text(block) else block for block in content]
+    if isinstance(content, dict):
+        return {**content, "text": change(content["text"])}
+    return content and change(content)

@@ -1,7 +1,7 @@
 import pytest
 
 from athena_core import Forgotten
-from tests.support.chats import assistant, call, result, texts, user
+from tests.support.chats import assistant, bytes_in, call, result, texts, user
 
 
 def test_a_message_goes_with_its_turns_replies(memory):
@@ -97,3 +97,16 @@ def test_an_instruction_goes_with_the_only_message_that_gave_it(memory):
 
     assert len(memory.forget(message.id).instructions) == 1
     assert memory.instructions() == []
+
+
+def test_a_stored_context_that_quotes_a_forgotten_message_is_cleared(athena, memory, store):
+    [message] = athena.memory("ines", conversation="earlier").add("Ada lives in Tartu.")
+    [asked] = memory.prompt([user([{"type": "text", "text": "Where does Ada live?"}])])
+    turn = [asked, call("a"), result("a", memory.recall("Ada").text)]
+    assert all("Tartu" in stored.text for stored in memory.add(turn)[::2])
+    memory.set_window(turn)
+
+    memory.forget(message.id)
+
+    assert b"Tartu" not in bytes_in(store.parent)
+    assert [text.strip() for text in texts(memory.window())] == ["Where does Ada live?", "", ""]
