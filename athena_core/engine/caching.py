@@ -11,7 +11,6 @@ from typing import Any
 
 from athena_core.engine import windows
 from athena_core.engine.visit import Visit
-from athena_core.ids import fingerprint
 from athena_core.outage import Breaker
 from athena_core.records import Fact, Message
 from athena_core.storage import owners
@@ -122,8 +121,8 @@ def _keys(owner: Owner) -> Keys:
 
 def _stamp(owner: Owner) -> str:
     """Return the sequence number, and what tells it from the same one after a restore."""
-    history = (owner.id, owner.epoch, owner.messages, owner.notes, owner.tokens, owner.due)
-    return f"{owner.seq}:{fingerprint(repr(history)) % 2**64:x}"
+    history = (owner.id, owner.epoch, owner.messages, owner.notes, owner.tokens, owner.due or 0)
+    return ":".join([str(owner.seq), *(f"{int(part):x}" for part in history)])
 
 
 def _fields(message: Message) -> list[Any]:

@@ -13,7 +13,7 @@ from athena_core.engine import windows
 from athena_core.engine.visit import Visit
 from athena_core.errors import UnavailableError
 from athena_core.records import Fact, Graph, Message, Relation
-from athena_core.storage import jobs, purges
+from athena_core.storage import purges
 from athena_core.storage.database import Sql
 from athena_core.storage.jobs import Job
 from athena_core.storage.owners import Owner
@@ -46,8 +46,6 @@ class Mirrors:
             elif given is not None:
                 start(engine, given)
                 settle_meta(engine.database, kind, b"mirrored")
-        if self._projection:
-            jobs.enqueue(engine.database, "graph", 0)
         for kind in self._purgers:
             engine.employ(kind, partial(self._do, engine))
 
@@ -144,4 +142,5 @@ class Mirrors:
         bolt.check()
         store = settle_meta(engine.database, "identity", secrets.token_hex(8).encode())
         self._projection = Projection(Neo4j(bolt, store.decode()), engine)
+        self._projection.ask_for_survey()
         self._purgers["graph"] = self._projection.refresh

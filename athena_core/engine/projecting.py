@@ -29,6 +29,12 @@ class Projection:
     def around(self, visit: Visit, starts: list[str], limit: int) -> list[Relation] | None:
         return self._read(visit, lambda who, stamp: self._server.around(who, stamp, starts, limit))
 
+    def ask_for_survey(self) -> None:
+        """Queue the job of no user anew, as a process that exited may have left it claimed."""
+        with self._engine.database.transaction() as sql:
+            sql.run("DELETE FROM athena_jobs WHERE kind = 'graph' AND owner = 0 AND subject = ''")
+            jobs.enqueue(sql, "graph", 0)
+
     def do(self, job: Job) -> None:
         """Bring a user up to date or, for a job of no user, find those who need it."""
         if not job.owner:

@@ -15,7 +15,7 @@ with needs_extra("neo4j"):
     from neo4j import exceptions
 
 _SCHEMES = tuple(name + tls for name in ("neo4j", "bolt") for tls in ("", "+s", "+ssc"))
-_FAILURES = (exceptions.Neo4jError, exceptions.DriverError, OSError)
+_FAILURES = (exceptions.Neo4jError, exceptions.DriverError, OSError, ValueError)  # The last: DNS.
 _CONNECT = 5  # Seconds.
 
 
@@ -94,6 +94,7 @@ def _driver_for(url: str) -> neo4j.Driver:
     parts = urls.split("graph", url, _SCHEMES)
     name, password = unquote(parts.username or "neo4j"), unquote(parts.password or "")
     with suppress(ValueError, exceptions.ConfigurationError):
+        _ = parts.port  # The driver would take a bad port for a host that is away.
         return neo4j.GraphDatabase.driver(
             urls.address(parts),
             auth=(name, password) if password else None,

@@ -9,12 +9,11 @@ from tests.support.servers import Neo4jServer, NotInstalledError, PostgresServer
 
 def serving(kind):
     try:
-        server = kind()
+        with kind() as server:
+            yield server
     except NotInstalledError as missing:
         is_required = os.environ.get("ATHENA_REQUIRE_SERVERS") == "1"
         (pytest.fail if is_required else pytest.skip)(str(missing))
-    with server:
-        yield server
 
 
 @pytest.fixture(scope="session")

@@ -45,10 +45,13 @@ def eventually(check, *, within=60, despite=()):
 
 
 class Server:
-    """A subclass gives `command`, `create` and `ping`."""
+    """A subclass gives `create`, `command` and `ping`. One that is not `timed` starts quicker."""
 
     account = None
     stop_signal = signal.SIGKILL
+
+    def __init__(self, *, timed=False):
+        self.timed = timed
 
     def __enter__(self):
         self.port, self.folder = free_port(), Path(tempfile.mkdtemp(prefix="athena-server-"))
@@ -121,14 +124,12 @@ class PostgresServer(Server):
     account = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root.
     stop_signal = signal.SIGQUIT
 
-    def __init__(self):
+    def create(self):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
         if not (initdb := debian[-1] if debian else shutil.which("initdb")):
             raise NotInstalledError("PostgreSQL")
         self.programs = Path(initdb).resolve().parent
         self._numbers = count()
-
-    def create(self):
         (self.folder / "password").write_text(PASSWORD)
         if self.account:
             for path in (self.folder, self.folder / "password"):
@@ -144,7 +145,8 @@ class PostgresServer(Server):
 
     def command(self):
         address = ["-h", HOST, "-p", str(self.port), "-k", ""]
-        return [self.programs / "postgres", "-D", self.folder / "data", *address]
+        flushing = [] if self.timed else ["-F"]  # Only a crash of the machine would show it.
+        return [self.programs / "postgres", "-D", self.folder / "data", *address, *flushing]
 
     def ping(self):
         return self.query("SELECT 1")
@@ -176,11 +178,9 @@ class PostgresServer(Server):
 
 
 class RedisServer(Server):
-    def __init__(self):
+    def create(self):
         if not shutil.which("redis-server"):
             raise NotInstalledError("Redis")
-
-    def create(self):
         self.url = f"redis://:{IN_URL}@{HOST}:{self.port}"
         self.client = redis.Redis.from_url(self.url)
 
@@ -206,13 +206,10 @@ class RedisServer(Server):
 class Neo4jServer(Server):
     jars = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "athena-tests/neo4j")
 
-    def __init__(self, *, warm_up_quickly=True):
+    def create(self):
         if not shutil.which("java") or not (self.jars / "recipe").exists():
             raise NotInstalledError("Neo4j")
-        self._compiler = ["-XX:TieredStopAtLevel=1"] if warm_up_quickly else []
         self._password = "neo4j"
-
-    def create(self):
         self.address = f"{HOST}:{self.port}"
         self.url = f"neo4j://neo4j:{IN_URL}@{self.address}"
         settings = {
@@ -230,7 +227,8 @@ class Neo4jServer(Server):
         (self.folder / "neo4j.conf").write_text("".join(lines))
 
     def command(self):
-        options = ["-Xmx512m", "-XX:+UseSerialGC", *self._compiler]
+        options = ["-Xmx512m", "-XX:+UseSerialGC"]
+        options += [] if self.timed else ["-XX:TieredStopAtLevel=1"]
         return ["java", *options, "-cp", f"{self.jars}:{self.jars}/*", "Serve", self.folder]
 
     def ping(self):
