@@ -2,7 +2,7 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from athena_core.views.wording import counted, excerpt, label
+from athena_core.views.wording import counted, excerpt, label, masked
 
 _TEMPLATES = Environment(
     loader=PackageLoader("athena_core.views"),
@@ -13,7 +13,7 @@ _TEMPLATES = Environment(
     auto_reload=False,
     finalize=lambda value: f"{round(value, 1):g}" if isinstance(value, float) else value,
 )
-_TEMPLATES.filters.update(counted=counted, excerpt=excerpt, label=label)
+_TEMPLATES.filters.update(counted=counted, excerpt=excerpt, label=label, masked=masked)
 
 
 def render(template: str, /, **values: object) -> str:
