@@ -113,7 +113,14 @@ def test_an_open_item_names_its_day(athena, clock, memory):
 
 
 @pytest.mark.parametrize(
-    "said", ["I need to know the capital of Peru.", "I have to say, wow.", "Must have been fun!"]
+    "said",
+    [
+        "I need to know the capital of Peru.",
+        "I have to say, wow.",
+        "Must have been fun!",
+        "Don't open with the plate, start with what's unresolved.",
+        "Always list the invoices that are overdue.",
+    ],
 )
 def test_a_turn_of_phrase_opens_nothing(athena, clock, memory, said):
     tell(athena, clock, said)

@@ -92,7 +92,7 @@ def _open_state(source: Source, clause: Clause) -> list[Task]:
         is_open = (key in table.open_states and after_be and "not" not in keys) or (
             keys[at - 1] == "still" and key in table.still_open
         )
-        if is_open and keys[0] not in ("i", "we", "you"):
+        if is_open and table.no_particular.isdisjoint(keys[:at]):
             return opening(source, wording(clause.words), WAIT, keys[:at])
     return []
 
