@@ -52,8 +52,10 @@ def examples(data: Path, embedder: Cached) -> Iterator[Example]:
             evidence = frozenset(numbers[id] for id in probe.evidence)
             kind = "needless" if probe in needless else source if evidence else "unanswered"
             yield Example(kind, fold, index, question, evidence)
-            if evidence and rng.random() < 0.1:
-                yield Example("no vector", fold, index, replace(question, vector=None), evidence)
+            if evidence and rng.random() < 0.15:
+                # The embedder is down, or does not know the language.
+                lost = replace(question, vector=rng.choice((None, np.roll(vector, 1))))
+                yield Example("no meaning", fold, index, lost, evidence)
 
 
 def _histories(

@@ -16,12 +16,12 @@ from benchmarks.examples import Example
 Array = NDArray[np.float32]
 
 # How much one question of each source counts. Sources with few questions count for more.
-IMPORTANCE = {"locomo": 1, "longmemeval": 2.5, "bursts": 0.6}
+IMPORTANCE = {"locomo": 1, "longmemeval": 2.5, "bursts": 0.5, "prefeval": 0.8, "run together": 0.8}
 OTHER_IMPORTANCE = 0.4
 
 GROUPS, UNITS = 4, 8  # Networks that are averaged, and hidden units in each.
 HARD, EASY = 72, 32  # A question is trained on its likeliest passages, and a sample of the rest.
-EPOCHS, BATCH, RATE, DECAY, DROPOUT = 12, 32, 0.01, 0.02, 0.1
+EPOCHS, BATCH, RATE, DECAY, DROPOUT = 12, 32, 0.01, 0.008, 0.1
 ABSENT = -30  # The score of padding.
 
 
@@ -43,7 +43,7 @@ def lists(examples: Sequence[Example]) -> Lists:
     for example in examples:
         if not example.evidence or not len((pool := example.pool()).rows):
             continue
-        signals, widths = measure(pool)
+        signals = measure(pool)
         order = np.argsort(-(pool.closeness + pool.worded + pool.exchange - pool.unnamed))
         numbers = example.index.numbers[pool.rows[order]]
         # A long message's evidence is taken to lie in its likeliest passage.
@@ -62,6 +62,7 @@ def lists(examples: Sequence[Example]) -> Lists:
             (signals.T[np.resize(kept, len(offset))], target / len(example.evidence), offset)
         )
         folds.append(example.fold)
+    widths = [len(np.vstack(cue(examples[0].pool()))) for cue in CUES]
     inputs, targets, offsets = (np.array(part, np.float32) for part in zip(*made, strict=True))
     return Lists(inputs, targets, offsets, np.array(folds), widths)
 
@@ -90,7 +91,7 @@ def fit_gate(weights: Weights, examples: Sequence[Example]) -> Weights:
     """Add a logistic regression that tells questions with evidence from those without."""
     pools = [(pool, e) for e in examples if len((pool := e.pool()).rows)]
     pools = [(pool, example) for pool, example in pools if not pool.reading.is_chatter]
-    signs = np.array([gate.signs(p, weights.scores(measure(p)[0])) for p, _ in pools], float)
+    signs = np.array([gate.signs(p, weights.scores(measure(p))) for p, _ in pools], float)
     needed = np.array([bool(example.evidence) for _, example in pools])
 
     def loss(w: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:

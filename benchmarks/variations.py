@@ -131,7 +131,7 @@ def planted(history: History, facts: list[dict[str, str]], rng: random.Random) -
 
 
 def new_user(facts: list[dict[str, str]], rng: random.Random) -> History:
-    """A few everyday statements, with questions that they answer and questions that they do not."""
+    """A few everyday statements, with questions that they answer and one that they do not."""
     told = rng.sample(facts, rng.choice((1, 2, 3, 5, 8)))
     start, is_answered = datetime(2025, 3, 3, 9, tzinfo=UTC), rng.random() < 0.5
     conversations: list[list[Turn]] = []

@@ -21,7 +21,7 @@ def candidates(
     allowed: NDArray[np.bool_],
     k: int,
 ) -> Rows:
-    """Return allowed rows, in order: the closest in words, meaning and date, and their neighbours."""
+    """Return in order the allowed rows closest in words, meaning or date, and their neighbours."""
     barred = index.size - int(np.count_nonzero(allowed))
     if index.size - barred <= BY_MEANING + k:
         return allowed.nonzero()[0]

@@ -19,27 +19,29 @@ _ENDS_ASKING = TRAITS.index("ends_asking")
 
 
 def meaning(pool: Pool) -> Signals:
-    """Its vector is close to the question's."""
-    return [pool.surprise, relative(np.maximum(pool.surprise, 0)), pool.closeness, pool.typical]
+    """Its vector is close to the question's, and not merely close to everything."""
+    # Bounded, for a store whose messages are nearly all alike.
+    typical = np.minimum(np.maximum(pool.typical - pool.centre @ pool.centre, -0.08), 0.08)
+    return [pool.surprise, relative(np.maximum(pool.surprise, 0)), pool.closeness, typical]
 
 
 def words(pool: Pool) -> Signals:
-    """It holds the question's rarer terms, perhaps before any other passage did."""
-    keywords = pool.keywords
-    firsts = np.array([rows[0] for rows in keywords.rows], np.intp)[:, None]
+    """It holds the question's rarer terms."""
     return [
         pool.coverage,
         pool.worded,
-        np.sqrt(pool.coverage * keywords.total),
+        np.sqrt(pool.coverage * pool.keywords.total),
         np.square(np.square(pool.words)),
-        keywords.shares @ (firsts == pool.rows),
     ]
 
 
 def neighbours(pool: Pool) -> Signals:
     """The turns around it match: an answer seldom repeats what was asked."""
     share, masks = pool.keywords.share, pool.turn_masks
+    adjacent = pool.links[[PREVIOUS, NEXT]]
     return [
+        pool.best_of(pool.rows, pool.closeness).take(adjacent),
+        share.take(pool.keywords.masks.take(adjacent)),
         pool.turn_closeness,
         pool.exchange,
         share.take(masks[1:3]),
@@ -160,25 +162,22 @@ def question(pool: Pool) -> Signals:
     return [np.array(facts, np.float32)[:, None].repeat(len(pool.rows), axis=1)]
 
 
-# Each cue, and the words in which `Item.why` gives it.
-CUES: dict[Callable[[Pool], Signals], str] = {
-    meaning: "close in meaning",
-    words: "shares words with the question",
-    neighbours: "next to a match",
-    conversation: "in a conversation on the subject",
-    speaker: "said by the speaker asked about",
-    date: "fits the date in the question",
-    answer: "holds the kind of answer asked for",
-    statement: "a telling statement",
-    reply: "answers a question or opens a topic",
-    feedback: "like the best matches",
-    question: "",
-}
+CUES: list[Callable[[Pool], Signals]] = [
+    meaning,
+    words,
+    neighbours,
+    conversation,
+    speaker,
+    date,
+    answer,
+    statement,
+    reply,
+    feedback,
+    question,
+]
 
 
-def measure(pool: Pool) -> tuple[Values, list[int]]:
-    """Return a row for every signal, and how many of them each cue gave. The pool is not empty."""
-    size = len(pool.rows)
-    given = [cue(pool) for cue in CUES]
-    flat = np.concatenate([a for signals in given for a in signals], axis=None, dtype=np.float32)
-    return flat.reshape(-1, size), [sum(a.size for a in signals) // size for signals in given]
+def measure(pool: Pool) -> Values:
+    """Return a row for each signal of each cue. The pool is not empty."""
+    signals = [signal for cue in CUES for signal in cue(pool)]
+    return np.concatenate(signals, axis=None, dtype=np.float32).reshape(-1, len(pool.rows))

@@ -12,9 +12,10 @@ from athena_core.recall.pool import Pool
 GLIMPSE_FROM, WIDENS_FROM, OPEN_FROM = 0.15, 0.55, 0.9
 GLIMPSE_TOKENS = 70
 
-RELATED_SURPRISE, FOUND_SURPRISE, MATCHED_SURPRISE = 1.5, 2.2, 3.3  # Deviations above chance.
-FOUND_WORDS, MATCHED_WORDS, QUOTED_WORDS = 0.25, 0.4, 0.75  # Parts of the question's weight.
-NEAR_THE_BEST = 0.7
+RELATED_SURPRISE, FOUND_SURPRISE, MATCHED_SURPRISE = 2.0, 2.2, 3.3  # Deviations above chance.
+RELATED_WORDS, FOUND_WORDS, MATCHED_WORDS = 0.12, 0.25, 0.4  # Parts of the question's weight.
+QUOTED_WORDS = 0.75
+FAR_FROM_THE_BEST, NEAR_THE_BEST = 0.35, 0.7
 
 
 def signs(pool: Pool, scores: Values) -> list[float]:
@@ -68,10 +69,13 @@ def room(pool: Pool, scores: Values, weights: Values, budget: int) -> float:
 
 def related(pool: Pool) -> NDArray[np.bool_]:
     """Tell which passages have any tie to the question, of their own or through their sitting."""
-    ties = np.maximum(pool.surprise / RELATED_SURPRISE, pool.mask != 0)
+    bar = max(RELATED_SURPRISE, FAR_FROM_THE_BEST * pool.surprise.max())
+    ties = np.maximum(pool.surprise / bar, pool.words / RELATED_WORDS)
     is_tied: NDArray[np.bool_] = pool.best_of(pool.sitting, ties).take(pool.sitting) >= 1
     if pool.reading.days:
         is_tied |= pool.off_date < 0.5
+    if pool.reading.kinds["request"]:  # A taste bears on requests that are far from its words.
+        is_tied |= (pool.trait("taste") > 0) & (pool.surprise >= RELATED_SURPRISE / 2)
     return is_tied
 
 

@@ -22,7 +22,9 @@ class Keywords:
     `share[mask]` is the part of their whole weight that the set carries.
     """
 
-    def __init__(self, index: MessageIndex, asked: dict[int, float], unseen: NDArray[np.bool_]):
+    def __init__(
+        self, index: MessageIndex, asked: dict[int, float], unseen: NDArray[np.bool_]
+    ) -> None:
         found = index.postings.find(list(asked))
         passages = int(np.count_nonzero(unseen))
         if passages < index.size - 1:

@@ -17,6 +17,7 @@ TINY = np.float32(1e-6)
 _SAMPLE = 64
 _TRUSTED_FROM = 32  # A store's own statistics count for half at this many passages.
 _TYPICAL_TERMS = 15
+_CLEAR_SURPRISE = 2.5
 
 
 class Pool:
@@ -88,19 +89,25 @@ class Pool:
     def _measure_meaning(self) -> None:
         self.vectors = self.index.codes.take(self.rows, axis=0).astype(np.float32)
         self.lengths = np.sqrt(np.vecdot(self.vectors, self.vectors)) + TINY
-        self.typical = self.cosines(self.centre)
+        self.typical = typical = self.cosines(self.centre)
         self.surprise = self.closeness = self.zeros
         if self._aim is not None:
-            aimed, crowd = self.cosines(self._aim), self.centre @ self.centre
-            self.surprise = (aimed + self.typical - self._level) / self._spread
+            aimed = self.cosines(self._aim)
+            self.surprise = (aimed + typical - self._level) / self._spread
             """The cosine with the question, in standard deviations above chance."""
-            apart = np.sqrt(np.maximum(1 + crowd - 2 * self.typical, 0.05))
+            apart = np.sqrt(np.maximum(1 + self.centre @ self.centre - 2 * typical, 0.05))
             self.closeness = relative(np.maximum(aimed - self._aim @ self.centre, 0) / apart)
             """The cosine as seen from the centre of the user's messages, as a part of the best."""
-        if (unembedded := (self.lengths < 1) | (self._aim is None)).any():
-            self.surprise = np.where(unembedded, 7 * self.words, self.surprise)
-            self.closeness = np.where(unembedded, self.worded * self.words**0.5, self.closeness)
+        # Words stand in for meaning where there is no vector, or where vectors find nothing.
+        if self._aim is None or self.surprise.max(initial=0) < _CLEAR_SURPRISE:
+            self._guess_meaning(self.words)
+        elif self.lengths.min() < 1:
+            self._guess_meaning(self.words * (self.lengths < 1))
         self.turn_closeness = self.best_of(self.turns[2], self.closeness).take(self.turns)
+
+    def _guess_meaning(self, words: Values) -> None:
+        self.surprise = np.maximum(self.surprise, 7 * words)
+        self.closeness = np.maximum(self.closeness, self.worded * np.sqrt(words))
 
     def _measure_who_and_when(self) -> None:
         records, reading = self.records, self.reading
@@ -111,10 +118,12 @@ class Pool:
             self.unnamed = (~is_named.any(axis=0)).astype(np.float32)
             """1 where the question names speakers, and someone else spoke."""
         if reading.days:
-            first, last = np.array(reading.days, np.float32).T[..., None]
-            day = records["day"].astype(np.float32)
-            distance = np.maximum((day - last) / 7, (first - day) / 2).min(axis=0)
-            self.off_date = 1 - np.exp(-np.maximum(distance, 0))
+            first, last = np.array(reading.days, np.int32).T[..., None]
+            said = np.maximum((records["day"] - last) / 7, (first - records["day"]) / 2)
+            start, end = records["about_from"], records["about_to"]
+            is_about = (start <= last) & (end >= first) & (end - start <= last - first + 7)
+            distance = np.where(is_about, 0, np.maximum(said, 0)).min(axis=0)
+            self.off_date = 1 - np.exp(-distance, dtype=np.float32)
             """Rises from 0 to 1 with the distance from the days that the question names."""
 
     def _background(self) -> tuple[Vectors, float, float]:

@@ -1,29 +1,27 @@
 """Ranks a user's messages for a question: the one place where the cues are combined."""
 
 from collections.abc import Callable
-from functools import cache
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from athena_core.recall import gate
-from athena_core.recall.cues import CUES, measure
+from athena_core.recall.cues import measure
 from athena_core.recall.index import MessageIndex
 from athena_core.recall.pool import Pool
 from athena_core.recall.postings import Rows
 from athena_core.recall.question import Question
+from athena_core.recall.reasons import reasons
 from athena_core.recall.weights import Weights, fitted
 
 Heat = Callable[[NDArray[np.int64]], NDArray[np.floating]]
 
 # Scores are log-odds, and so are these.
-HEAT_BONUS = 0.4
+HEAT_BONUS = 1.2
 MATCH_WITHIN = 3.0  # A match is no further than this below the best passage.
+REPLY_WITHIN = 4.0  # What a request got in reply is worth showing, whatever its words.
 OFFER_WITHIN = 9.0
-NOTABLE = 0.35  # What a cue must add to be named as a reason.
-REASONS = 3
 
 FRAMING_TOKENS = 7  # A line's speaker, and its part of a date heading.
 REPEATS = 3  # One speaker's very same words are offered from this many days at most.
@@ -53,8 +51,7 @@ class Ranking:
         self._numbers = pool.index.numbers.take(pool.rows)
         self._scores = pool.zeros
         if len(pool.rows):
-            self._signals, self._widths = measure(pool)
-            scores = weights.scores(self._signals) + HEAT_BONUS * heat(self._numbers)
+            scores = weights.scores(measure(pool)) + HEAT_BONUS * np.sqrt(heat(self._numbers))
             self._scores = (scores - scores.max()).astype(np.float32)
 
     def best(self, k: int) -> list[tuple[int, float]]:
@@ -76,6 +73,7 @@ class Ranking:
         pool, scores = self._pool, self._scores
         if not len(scores) or not (room := gate.room(pool, scores, self._weights.gate, budget)):
             return []
+        scores = np.where(self._replies_to_best(), np.maximum(scores, -REPLY_WITHIN), scores)
         tokens = pool.records["tokens"]
         is_wanted = gate.related(pool) & (scores > -OFFER_WITHIN) & (tokens <= budget)
         order = _descending(scores - np.log(tokens + np.float32(FRAMING_TOKENS)))
@@ -87,10 +85,18 @@ class Ranking:
             *(records[field].tolist() for field in ("start", "end", "tokens")),
             self._shown(chosen),
             is_matched[chosen].tolist(),
-            self._reasons(chosen),
+            reasons(pool, chosen),
             (records["about_from"] != records["day"]).tolist(),
         )
         return list(map(Offer._make, zip(*columns, strict=True)))
+
+    def _replies_to_best(self) -> NDArray[np.bool_]:
+        """Tell which passages open the assistant's or a tool's reply to the best passage."""
+        pool = self._pool
+        best = self._scores.argmax()
+        follows = (pool.rows == pool.turns[3, best]) | (pool.rows == pool.turns[4, best])
+        replies: NDArray[np.bool_] = follows & pool.is_machine & ~pool.is_machine[best]
+        return replies
 
     def _within(self, order: Rows, room: float) -> Rows:
         """Return the first passages that fill the room, less most repeats."""
@@ -112,18 +118,6 @@ class Ranking:
         shown: list[float] = np.exp(self._scores[positions] / 4).tolist()
         return shown
 
-    def _reasons(self, positions: Rows) -> list[str]:
-        """Name the cues that lifted each passage most above the others."""
-        signals = self._signals.take(positions, axis=1)
-        # One blank passage is counted in, so that a lone one also stands out.
-        usual = self._signals.sum(axis=1, keepdims=True) / (len(self._scores) + 1)
-        gains = self._weights.slopes(signals) * (signals - usual)
-        by_cue = np.add.reduceat(gains, [0, *accumulate(self._widths[:-1])])[:-1].T
-        strongest = np.argsort(-by_cue)[:, :REASONS]
-        notable = (by_cue >= NOTABLE).sum(axis=1).tolist()
-        named = zip(strongest.tolist(), notable, strict=True)
-        return [_in_words(*cues[: count or 1]) for cues, count in named]
-
 
 def rank(
     index: MessageIndex,
@@ -140,9 +134,3 @@ def rank(
 def _descending(values: NDArray[np.floating]) -> Rows:
     """Among equals the newest comes first."""
     return values.argsort(kind="stable")[::-1]
-
-
-@cache
-def _in_words(*cues: int) -> str:
-    phrases = list(CUES.values())
-    return "; ".join(phrases[cue] for cue in cues)

@@ -24,18 +24,10 @@ class Weights:
 
     def scores(self, signals: Values) -> Values:
         """Return a score for each column of signals: log-odds, up to a constant."""
-        scores: Values = self.linear @ signals + self.output @ np.maximum(self._units(signals), 0)
+        units = (self.hidden @ signals).reshape(len(self.output), -1)
+        units += self.bias[:, None]
+        scores: Values = self.linear @ signals + self.output @ np.maximum(units, 0, out=units)
         return scores
-
-    def slopes(self, signals: Values) -> Values:
-        """Return how much each column's score gains for each unit of each signal."""
-        units = self.hidden.reshape(len(self.output), -1).T * self.output
-        slopes: Values = self.linear[:, None] + units @ (self._units(signals) > 0)
-        return slopes
-
-    def _units(self, signals: Values) -> Values:
-        units: Values = (self.hidden @ signals).reshape(len(self.output), -1) + self.bias[:, None]
-        return units
 
 
 @cache

@@ -1,0 +1,34 @@
+"""Which cues speak for a passage, in words."""
+
+from functools import cache
+
+import numpy as np
+
+from athena_core.recall.gate import RELATED_SURPRISE
+from athena_core.recall.pool import Pool
+from athena_core.recall.postings import Rows
+
+_MOST = 3
+_STRONG = 0.7  # As a part of the best match.
+
+
+def reasons(pool: Pool, positions: Rows) -> list[str]:
+    """Return, for each of some passages, the most direct cues in its favour."""
+    reading, never = pool.reading, pool.zeros > 0
+    turns = np.maximum(pool.turn_closeness, pool.keywords.share.take(pool.turn_masks))
+    holds = {
+        "shares words with the question": pool.mask != 0,
+        "close in meaning": pool.surprise >= RELATED_SURPRISE,
+        "fits the date in the question": pool.off_date < 0.5 if reading.days else never,
+        "next to a match": np.maximum(turns[1], turns[3]) >= _STRONG,
+        "said by someone the question names": pool.unnamed == 0 if reading.names else never,
+        "a stated taste": pool.trait("taste") > 0 if reading.kinds["request"] else never,
+    }
+    table, phrases = np.array(list(holds.values())).take(positions, axis=1), tuple(holds)
+    return [_in_words(phrases, *row) for row in table.T.tolist()]
+
+
+@cache
+def _in_words(phrases: tuple[str, ...], *holds: bool) -> str:
+    named = [phrase for phrase, held in zip(phrases, holds, strict=True) if held]
+    return "; ".join(named[:_MOST]) or "in a conversation on the subject"
