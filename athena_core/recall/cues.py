@@ -45,7 +45,7 @@ def neighbours(pool: Pool) -> Signals:
         pool.turn_closeness,
         pool.exchange,
         share.take(masks[1:3]),
-        share.take(np.bitwise_or.reduce(masks)),
+        share[np.bitwise_or.reduce(masks)],
         share.take(pool.mask & ~(masks[0] | masks[1])),
     ]
 

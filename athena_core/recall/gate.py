@@ -55,7 +55,7 @@ def signs(pool: Pool, scores: Values) -> list[float]:
 def room(pool: Pool, scores: Values, weights: Values, budget: int) -> float:
     """Return how many tokens the question deserves."""
     reading, words = pool.reading, pool.words.max()
-    if reading.is_chatter and not (reading.is_follow_up or reading.kinds["personal"]):
+    if reading.is_chatter or not (reading.terms or reading.names or reading.kinds["personal"]):
         return 0
     is_found = words >= FOUND_WORDS or pool.surprise.max() >= FOUND_SURPRISE
     if not (is_found or reading.days or reading.names):
@@ -69,8 +69,9 @@ def room(pool: Pool, scores: Values, weights: Values, budget: int) -> float:
 
 def related(pool: Pool) -> NDArray[np.bool_]:
     """Tell which passages have any tie to the question, of their own or through their sitting."""
-    bar = max(RELATED_SURPRISE, FAR_FROM_THE_BEST * pool.surprise.max())
-    ties = np.maximum(pool.surprise / bar, pool.words / RELATED_WORDS)
+    by_words = pool.words / max(RELATED_WORDS, FAR_FROM_THE_BEST * pool.words.max())
+    by_meaning = pool.surprise / max(RELATED_SURPRISE, FAR_FROM_THE_BEST * pool.surprise.max())
+    ties = np.maximum(by_words, by_meaning)
     is_tied: NDArray[np.bool_] = pool.best_of(pool.sitting, ties).take(pool.sitting) >= 1
     if pool.reading.days:
         is_tied |= pool.off_date < 0.5

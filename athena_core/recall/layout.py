@@ -77,10 +77,13 @@ class Page:
         return text in self._requested
 
     def cost(self, entry: Entry) -> int:
-        """Return the most that an entry can take, once the page has its title."""
-        return (
-            self._count(_line(entry)) + 1 + (self._price(_heading(entry.day)) if entry.day else 0)
+        """Return about how much an entry will take, once the page has its title."""
+        line = _line(entry)
+        # Room is often reserved and seldom used, so the default counter is not troubled for it.
+        tokens = (
+            len(line) // 4 + 2 if self.counts_as_stored and line.isascii() else self._count(line)
         )
+        return tokens + 1 + (self._price(_heading(entry.day)) if entry.day else 0)
 
     def says(self, text: str) -> bool:
         """Tell whether an entry already holds the text."""
@@ -133,6 +136,7 @@ def _nothing() -> Context:
     return Context("", 0, Records())
 
 
+@lru_cache(maxsize=1024)
 def _heading(day: date) -> str:
     return f"# {spell(day)}"
 
@@ -141,7 +145,8 @@ def _line(entry: Entry) -> str:
     """Return the entry's line. Its text can neither end the context nor start a line of its own."""
     label = f"{' '.join(entry.label.split())}:" if entry.day else "-"
     line = f"{label} {entry.item.text}" + (f" [{entry.remark}]" if entry.remark else "")
-    line = "\n ".join(part for part in line.splitlines() if part.strip())
+    if not line.isprintable():
+        line = "\n ".join(part for part in line.splitlines() if part.strip())
     return _DELIMITER.sub("&lt;", line) if "<" in line else line
 
 

@@ -57,7 +57,8 @@ def prepare(message: Message) -> Entry:
     whole = fingerprint(text), at.timestamp()
     names, role = _name_ids(message.name or ""), _ROLES.get(message.role, TOOL)
     cut = spans(text)
-    records, ids = [], []
+    records: list[bytes] = []
+    ids: list[int] = []
     for start, end in cut:
         passage = text[start:end]
         found, traits = analyse(passage)

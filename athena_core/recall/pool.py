@@ -84,19 +84,22 @@ class Pool:
         """BM25, as a part of the best."""
         turns = [index.follow(TURN, rows) for rows in keywords.rows]
         self.turn_masks = masks_of(turns, index.size).take(self.turns)
-        self.exchange = relative(keywords.share.take(np.bitwise_or.reduce(self.turn_masks[1:4])))
+        before, own, after = self.turn_masks[1:4]
+        self.exchange = relative(keywords.share[before | own | after])
 
     def _measure_meaning(self) -> None:
         self.vectors = self.index.codes.take(self.rows, axis=0).astype(np.float32)
         self.lengths = np.sqrt(np.vecdot(self.vectors, self.vectors)) + TINY
         self.typical = typical = self.cosines(self.centre)
-        self.surprise = self.closeness = self.zeros
+        self.surprise: Values = self.zeros
+        self.closeness: Values = self.zeros
         if self._aim is not None:
             aimed = self.cosines(self._aim)
-            self.surprise = (aimed + typical - self._level) / self._spread
+            above: Values = aimed + typical - self._level
+            self.surprise = above / self._spread
             """The cosine with the question, in standard deviations above chance."""
             apart = np.sqrt(np.maximum(1 + self.centre @ self.centre - 2 * typical, 0.05))
-            self.closeness = relative(np.maximum(aimed - self._aim @ self.centre, 0) / apart)
+            self.closeness = relative(np.maximum((aimed - self._aim @ self.centre) / apart, 0))
             """The cosine as seen from the centre of the user's messages, as a part of the best."""
         # Words stand in for meaning where there is no vector, or where vectors find nothing.
         if self._aim is None or self.surprise.max(initial=0) < _CLEAR_SURPRISE:

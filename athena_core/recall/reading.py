@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-import numpy as np
-
 from athena_core.models.vectors import Vectors, unit
 from athena_core.recall.index import MessageIndex
 from athena_core.recall.question import Question
 from athena_core.recall.traits import term_id
 from athena_core.text.dates import periods
-from athena_core.text.terms import terms, words
+from athena_core.text.terms import STOP_WORDS, terms, words
 
 LIGHT = 0.35  # The weight of a word that frames a question more than it names a subject.
 BORROWED = 0.7  # The weight of the latest message in a follow-up.
@@ -29,6 +27,7 @@ _PLEASANTRIES = """
     understood sounds makes sense lol haha hmm wow please go ahead carry continue never mind hi hey
     hello bye yep nope
 """
+_ASKING = frozenset(("who", "what", "where", "when", "which", "why", "how"))
 KINDS = {
     "when": r"when|what (?:year|month|day|date|time)|which (?:year|month|day)|how long|ago",
     "amount": r"how (?:many|much|often|old)|total",
@@ -38,7 +37,8 @@ KINDS = {
     "several": r"(?:what|which) (?:\w+ ){0,2}\w{3,}s (?:ha[sve]+|do|does|did|are)|both|all|some",
     "latest": r"recent|recently|latest|current|currently|now|still",
     "past": r"did|was|were|had|has|have i|have we",
-    "personal": r"i|my|mine|we|our|ich|mein\w*|je|mes|mon|mis?|meu|minha|я|мо[ийяе]|меня|\w*[我私]\w*",
+    "personal": r"i|my|mine|we|our|ich|mein\w*|je|mes|mon|mis?|meu|minha|"
+    r"я|мо[ийяе]|меня|\w*[我私]\w*",
     "our_talk": r"you (?:\w+ )?(?:said|told|gave|wrote|made|\w{3,}ed)|did you|we \w{3,}ed|"
     r"remind me|remember|earlier|previous|last time",
     "request": r"recommend\w*|suggest\w*|should i|(?:can|could) i|tips|ideas|advice|best|good|"
@@ -65,7 +65,7 @@ class Reading:
     """Whether it is of each of KINDS."""
     is_follow_up: bool
     is_chatter: bool
-    """It is all pleasantries and stop words."""
+    """It is all pleasantries, and asks nothing."""
     is_keywords: bool
     """It has no stop words, as in a search box."""
 
@@ -75,12 +75,12 @@ def read(question: Question, index: MessageIndex) -> Reading:
     text = question.text
     said = words(text)
     plain = " ".join(said)
-    named = [word for word in said if term_id(word) in index.names] if index.names else []
+    named = [word for word in said if _is_name(word, text, index)] if index.names else []
     dated = periods(text, question.now)
     # Who and when have cues of their own, and would match greetings and other days as terms.
     asked = terms(text)
     weights = dict.fromkeys(map(term_id, asked), 1.0)
-    is_chatter = weights.keys() <= _ids(_PLEASANTRIES)
+    is_chatter = weights.keys() <= _ids(_PLEASANTRIES) and _ASKING.isdisjoint(said)
     aside = {term_id(t) for t in terms(" ".join([*named, *(period.phrase for period in dated)]))}
     for term in weights.keys() & (aside | _ids(_LIGHT_WORDS)):
         weights[term] = LIGHT / 3 if term in aside else LIGHT
@@ -99,6 +99,13 @@ def read(question: Question, index: MessageIndex) -> Reading:
         is_chatter,
         is_keywords=len(asked) >= len(said),
     )
+
+
+def _is_name(word: str, text: str, index: MessageIndex) -> bool:
+    """A speaker called Will or user_1 is not named by "Will it take 1 hour?"."""
+    if term_id(word) not in index.names or word.isdigit():
+        return False
+    return word not in STOP_WORDS or f" {word.title()}" in text
 
 
 def _borrow(

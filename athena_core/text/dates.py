@@ -112,6 +112,8 @@ def _yearly(match: Match, today: date, in_year: Callable[[int], Days]) -> Days:
 def _calendar_day(match: Match, today: date) -> Days:
     name, day = match["month"].lower(), int(match["day"])
     month = int(name) if name.isdigit() else _MONTH_NUMBERS[name[:3]]
+    if not match["year"] and (month, day) == (2, 29):  # The end of February, in any year.
+        return _yearly(match, today, lambda year: (_months(year, 2)[1],) * 2)
     return _yearly(match, today, lambda year: (date(year, month, day),) * 2)
 
 
@@ -184,6 +186,7 @@ _AFTER_PREPOSITION = "(?:(?<=\\bin )|(?<=\\bof )|(?<=since )|(?<=until )|(?<=dur
 # Where two forms start at the same word, the earlier one wins.
 _FORMS: tuple[tuple[str, Callable[[Match, date], Days]], ...] = (
     (rf"{_YEAR}[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)", _calendar_day),
+    (rf"{_DAY}\.(?P<month>\d\d?)\.{_YEAR}", _calendar_day),
     (rf"{_DAY} (?:of )?(?!(?-i:may) [a-z]){_MONTH}(?:,? ?{_YEAR})?", _calendar_day),
     (rf"{_MONTH}\.? (?:the )?{_DAY}(?:(?:, ?| ){_YEAR})?", _calendar_day),
     (rf"{_MONTH},? (?:of )?{_YEAR}", _month),
@@ -192,7 +195,7 @@ _FORMS: tuple[tuple[str, Callable[[Match, date], Days]], ...] = (
     (rf"(?:{_STEP} |(?<=\bin )|(?<=\bin the )|(?<=during the )){_SEASON}(?P<year>)", _season),
     (rf"{_AFTER_PREPOSITION}{_YEAR}", _year),
     ("|".join(_DAYS_AWAY), _near_day),
-    (rf"(?:{_STEP} )?(?P<weekday>{'|'.join(WEEKDAYS)})(?<!every \w{{6}})", _weekday),
+    (rf"(?<!every )(?:{_STEP} )?(?P<weekday>{'|'.join(WEEKDAYS)})", _weekday),
     (rf"(?:the (?:past|last)|past|last(?= \w+ \w+s\b)) (?:{_COUNT} )?{_UNIT}(?! of\b)", _lately),
     (rf"{_STEP} (?P<unit>weekend|week|month|year)(?! of\b)", _calendar_unit),
     (rf"{_COUNT} {_UNIT} (?:ago|back|from now)", _away),
