@@ -6,12 +6,14 @@ and does not call an erasure finished.
 
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from athena_core.engine import windows
 from athena_core.engine.visit import Visit
-from athena_core.errors import UnavailableError
+from athena_core.engine.worker import Worker
+from athena_core.errors import StoreError, UnavailableError
 from athena_core.records import Fact, Graph, Message, Relation
 from athena_core.storage import purges
 from athena_core.storage.database import Sql
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from athena_core.engine.projecting import Projection
 
 _SERVERS = {"graph": "Neo4j", "cache": "Redis"}  # By the name of the argument, and of its jobs.
+_LOOK_EVERY = 60  # Seconds.
 
 
 class Mirrors:
@@ -36,6 +39,8 @@ class Mirrors:
         self._cache: Cache | None = None
         self._purgers: dict[str, Callable[[Who], None]] = {}
         self._closers: list[Callable[[], None]] = []
+        self._workers: dict[str, Worker] = {}
+        self._looked_at = 0.0
 
     def start(self, engine: "Engine") -> None:
         """Connect, and take up the mirrors' work."""
@@ -48,6 +53,7 @@ class Mirrors:
                 settle_meta(engine.database, kind, b"mirrored")
         for kind in self._purgers:
             engine.employ(kind, partial(self._do, engine))
+            self._workers[kind] = engine.workers[kind]
 
     def graph(self, visit: Visit) -> Graph:
         served = self._projection.snapshot(visit) if self._projection else None
@@ -73,9 +79,14 @@ class Mirrors:
             visit.enqueue("graph")
 
     def changed(self, visit: Visit, before: Owner) -> None:
-        """Carry the cache over a commit."""
+        """Carry the cache over a commit, and now and then take up what other processes left."""
         if self._cache and visit.owner.id:
             self._cache.advance(visit, before)
+        if self._workers and abs(visit.now.timestamp() - self._looked_at) > _LOOK_EVERY:
+            self._looked_at = visit.now.timestamp()
+            with suppress(StoreError):  # The commit stands, whatever becomes of this.
+                for worker in self._workers.values():
+                    worker.resume()
 
     def purging(self, sql: Sql, owner: Owner) -> None:
         """Record, in the transaction that deletes something, that the mirrors must follow."""
@@ -100,7 +111,7 @@ class Mirrors:
                 purges.finish(engine.database, kind, pending)
             except UnavailableError as error:
                 failures.append(f"{error} It will be cleared when it is back.")
-                engine.workers[kind].wake()
+                self._workers[kind].wake()
         if failures:
             raise UnavailableError(
                 "The deletion is unfinished: it is done in the store and will never be served, "

@@ -58,7 +58,7 @@ class Bolt:
             raise UnavailableError(f"{self._where} failed ({cause}).") from None
 
     def close(self) -> None:
-        """Close the driver, unless it was given. One that is in a call could block."""
+        """Close the driver, unless it was given, without waiting long for a frozen server."""
         if self._url and self._driver:
             with suppress(*_FAILURES):
                 Watchdog().run(self._driver.close, 1)

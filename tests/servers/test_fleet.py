@@ -19,11 +19,13 @@ WRITER = f"""
     folder, settings = pathlib.Path(folder), Settings(idle_gap=timedelta(seconds=1))
     options = dict(graph=graph, cache=cache, embedder=BagOfWords(), settings=settings)
     with Athena(store, **options) as athena, open(folder / name, "w", buffering=1) as receipts:
-        for turn in itertools.takewhile(lambda _: not (folder / "stop").exists(), itertools.count()):
+        for turn in itertools.count():
+            if (folder / "stop").exists():
+                break
             memory = athena.memory({USERS}[turn % 3], conversation=f"c{{turn // 12}}")
-            town = "Town" + "abcdefg"[turn % 7]
+            person, town = "Mir" + "aeiou"[turn % 5], "Town" + "abcdefg"[turn % 7]
             try:
-                [said] = memory.add(f"Mir{{'aeiou'[turn % 5]}} moved to {{town}}. {{name}}-{{turn}}")
+                [said] = memory.add(f"{{person}} moved to {{town}}. {{name}}-{{turn}}")
                 print(memory.user, said.text, file=receipts)
                 assert said in memory.window(10**5)
                 memory.recall(f"Who lives in {{town}}?")

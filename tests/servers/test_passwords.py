@@ -73,8 +73,9 @@ def test_what_is_no_url_and_no_client_is_refused(open_athena, argument):
 
 
 @pytest.mark.parametrize("argument", SCHEMES)
-def test_a_wrong_password_is_refused_at_opening(open_athena, request, argument):
+def test_a_wrong_password_is_refused_at_opening(open_athena, request, caplog, argument):
     server = request.getfixturevalue(SCHEMES[argument].removesuffix("ql"))
+    caplog.clear()  # Starting the server may have set its password.
     with pytest.raises(AthenaError, match="password") as refusal:
         open_athena(**{argument: server.fresh().replace(IN_URL, "wrong-sesame")})
     assert "sesame" not in whole(refusal.value)

@@ -31,7 +31,7 @@ def test_keys_are_escaped_stamped_and_expire(athena, redis):
 
     prefix = "tenant:caf%C3%A9:user:a%3Ab%2A:"
     keys = [prefix + end for end in ("conversation:x%20y:buffer", "core", "profile")]
-    assert sorted(key.decode() for key in redis.client.keys()) == keys
+    assert sorted(key.decode() for key in redis.client.scan_iter()) == keys
     assert all(redis.client.ttl(key) > 0 for key in keys)
     assert redis.client.hget(keys[1], "stamp").startswith(b"1:")
 
@@ -157,7 +157,10 @@ def test_a_read_in_flight_leaves_nothing_after_an_erasure(athena, open_athena, r
     assert redis.contents() == b""
 
 
-def test_a_worker_without_the_cache_leaves_its_erasure_to_one_with_it(memory, open_athena, redis):
+def test_an_erasure_without_the_cache_is_left_to_a_worker_with_it(
+    athena, open_athena, redis, clock
+):
+    memory = athena.memory("ines")
     memory.add("Ada lives in Tartu.")
     memory.window()
 
@@ -165,7 +168,8 @@ def test_a_worker_without_the_cache_leaves_its_erasure_to_one_with_it(memory, op
         open_athena(cache=None).erase("ines")
 
     assert memory.window() == []
-    open_athena()
+    clock.advance(minutes=2)
+    athena.memory("tomas").add("Any later write takes it up.")
     eventually(lambda: not redis.client.keys())
 
 
