@@ -12,11 +12,11 @@ from athena_core.distill.reader.clauses import clauses
 from athena_core.distill.reader.rules import Predicate, Sense, rules
 from athena_core.distill.reader.statements import Statements
 from athena_core.distill.reader.subjects import speaker
-from athena_core.distill.reader.tasks import tasks
+from athena_core.distill.reader.tasks import left_open, tasks
 from athena_core.distill.summary import Line, clipped, summarise
 from athena_core.ids import stable_id
 from athena_core.knowledge.note import Note
-from athena_core.knowledge.notes import Claim, Opening, Resolution
+from athena_core.knowledge.notes import Claim, Opening, Resolution, Task
 from athena_core.lifecycle.importance import ORDINARY, importance
 from athena_core.records import Message
 from athena_core.text.sentences import sentences
@@ -37,17 +37,21 @@ def distil(messages: Sequence[Message]) -> Digest:
     replies: list[Line] = []
     for turn, message in enumerate(messages):
         if message.role == "user":
-            for sentence, found in _read(message, turn):
-                said.append(_line(message.name or "", sentence, _priority(found)))
+            for sentence, found, lasting in _read(message, turn):
+                said.append(_line(message.name or "", sentence, _priority(found, lasting), lasting))
                 notes += found
-        elif message.role == "assistant" and len(replies) < 4:
-            opening = sentences(message.safe_text[:REPLY_OPENING].partition("```")[0])[:2]
-            replies += [_line("Assistant", sentence, 0) for sentence in opening]
+        elif message.role == "assistant":
+            if len(replies) < 4:
+                opening = sentences(message.safe_text[:REPLY_OPENING].partition("```")[0])[:2]
+                replies += [_line("Assistant", sentence, 0) for sentence in opening]
+            for sentence, opened in _reported(message, turn, notes):
+                said.append(_line("Assistant", sentence, 3))
+                notes += opened
     notes = list(_settled(notes))
     chatter = rules().chatter
     lines = [line for line in said + replies if line.priority > 1 or len(line.terms - chatter) > 1]
     summary = summarise(lines or (said + replies)[:1])
-    return Digest(summary, _importance(messages, said or replies, notes), tuple(notes))
+    return Digest(summary, _importance(messages, said or replies, replies, notes), tuple(notes))
 
 
 def remembered(message: Message) -> list[Note]:
@@ -55,7 +59,7 @@ def remembered(message: Message) -> list[Note]:
     text = message.safe_text
     for wording in _wordings(text):
         read = _read(replace(message, safe_text=wording), 0)
-        notes = list(_settled([note for _, found in read for note in found]))
+        notes = list(_settled([note for _, found, _ in read for note in found]))
         if claims := [note for note in notes if isinstance(note, Claim)]:
             break
     else:
@@ -64,7 +68,7 @@ def remembered(message: Message) -> list[Note]:
         claims = [Source(message, 0, me).claim(me, _NOTED, name, text, key=stable_id("", text))]
     main = max(claims, key=lambda claim: (not claim.denial, len(claim.text)))
     # The old value of "I switched from ... to ..." is not what was asked to be remembered.
-    return [replace(main, text=text), *(note for note in notes if note is not main)]
+    return [replace(main, text=text, denial=False), *(note for note in notes if note is not main)]
 
 
 def worth_a_call(messages: Sequence[Message], importance: float) -> bool:
@@ -74,12 +78,30 @@ def worth_a_call(messages: Sequence[Message], importance: float) -> bool:
     )
 
 
-def _read(message: Message, turn: int) -> Iterator[tuple[str, list[Note]]]:
+def _read(message: Message, turn: int) -> Iterator[tuple[str, list[Note], bool]]:
+    """Yield each sentence, its notes, and whether it says something that lasts."""
     source = Source(message, turn, speaker(message.name))
     statements = Statements(source)
     for sentence in own_words(message.safe_text):
-        parts = clauses(sentence)
-        yield sentence, [*statements.read(parts), *tasks(source, parts)] if parts else []
+        if parts := clauses(sentence):
+            notes, lasting = statements.read(parts)
+            yield sentence, [*notes, *tasks(source, parts)], lasting
+        else:
+            yield sentence, [], False
+
+
+def _reported(reply: Message, turn: int, known: list[Note]) -> Iterator[tuple[str, list[Task]]]:
+    """Yield the sentences in which a reply calls something open that its chain has not."""
+    cues = rules().tasks.reported
+    if not any(map(reply.safe_text.__contains__, cues)):
+        return
+    source = Source(reply, turn, speaker(None))
+    opened = {term for note in known if isinstance(note, Opening) for term in note.matter.split()}
+    for sentence in own_words(reply.safe_text):
+        if any(map(sentence.__contains__, cues)):
+            found = left_open(source, clauses(sentence))
+            if found := [task for task in found if opened.isdisjoint(task.matter.split())]:
+                yield sentence, found
 
 
 def _wordings(text: str) -> list[str]:
@@ -89,16 +111,18 @@ def _wordings(text: str) -> list[str]:
     return [text, f"I {text[:1].lower()}{text[1:]}"]
 
 
-def _line(speaker: str, sentence: str, priority: int) -> Line:
-    return Line(speaker, sentence, set(terms(sentence)), priority)
+def _line(speaker: str, sentence: str, priority: int, lasting: bool = False) -> Line:
+    return Line(speaker, sentence, set(terms(sentence)), priority, lasting)
 
 
-def _priority(notes: Sequence[Note]) -> int:
+def _priority(notes: Sequence[Note], lasting: bool) -> int:
     """What was decided or left open comes first, then other facts, then the rest."""
+    if not notes:
+        return 1 + lasting
     claims = [note for note in notes if isinstance(note, Claim)]
     if any(isinstance(n, Opening) for n in notes) or any(c.predicate == "decided" for c in claims):
         return 3
-    return 2 if claims else 1
+    return 2 if claims or lasting else 1
 
 
 def _settled(notes: Sequence[Note]) -> Iterator[Note]:
@@ -113,15 +137,21 @@ def _settled(notes: Sequence[Note]) -> Iterator[Note]:
             yield replace(note, matter=matter)
 
 
-def _importance(messages: Sequence[Message], lines: Sequence[Line], notes: Sequence[Note]) -> float:
+def _importance(
+    messages: Sequence[Message], lines: list[Line], replies: list[Line], notes: list[Note]
+) -> float:
     spoken = set().union(*(line.terms for line in lines))
-    informative = len(spoken - rules().chatter)
-    lasting = any(isinstance(note, Claim) and note.lasting for note in notes) or any(
+    topics = spoken - rules().chatter
+    informative = len(topics)
+    lasting = any(line.lasting for line in lines) or any(
         directives(message) for message in messages if message.role == "user"
     )
     topical = (
         (informative >= 2 and informative >= 0.4 * len(spoken))
         or any(isinstance(note, Claim | Opening) for note in notes)
+        # One word makes a topic if it is all that was asked about, or the reply dwells on it.
+        or any(line.text.startswith("What") and set() < line.terms <= topics for line in lines)
+        or any(topics & reply.terms and len(reply.terms - rules().chatter) > 3 for reply in replies)
         or any(m.role != "system" and len(m.safe_text) >= SUBSTANTIAL for m in messages)
     )
     return importance(lasting=lasting, topical=topical, informative_terms=informative)

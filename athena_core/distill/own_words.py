@@ -1,7 +1,10 @@
 """What a person says themselves, as against what they paste, quote or make up."""
 
 import re
+from collections.abc import Iterator
+from itertools import takewhile
 
+from athena_core.distill.reader.rules import rules
 from athena_core.distill.standing.pasted import own_sentences
 from athena_core.text.sentences import sentences
 
@@ -13,7 +16,8 @@ _TITLE_WORDS = 4  # A quotation this short may be a title or a name.
 _CODE = re.compile(r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)", re.DOTALL)
 _QUOTED = re.compile(r"""^ {0,3}>.*|"[^"]*"|“[^“”]*”|(?<!\w)'I\b.{9,200}?'(?!\w)""", re.MULTILINE)
 _PREFACE = re.compile(
-    r"(?i)\W{0,4}(?:(?:please|quick|important|side|just) )?(?:remember|note)(?: this| to self)?:"
+    r"(?i)\W{0,4}(?:(?:please|quick|important|side|just) )?"
+    r"(?:(?P<task>reminder|note to self)|(?:remember|note)(?: this)?):(?= *(?P<next>\w*))"
 )
 _MAKE_BELIEVE = re.compile(
     r"(?i)(?:(?:ok|okay|now|so|just|please),? )?(?:let['’]?s )?"
@@ -25,13 +29,25 @@ def own_words(text: str) -> list[str]:
     """Return the sentences of a person's message that speak for them."""
     text = _unquoted(text)
     if preface := _PREFACE.match(text):
-        text = text[preface.end() :]
+        errand = preface["task"] and preface["next"].lower() in rules().tasks.errands
+        text = ("TODO:" if errand else "") + text[preface.end() :]
     may_paste = ": " in text or "\n" in text or "this?" in text or "this." in text
     said = [sentence.text for sentence in own_sentences(text)] if may_paste else sentences(text)
-    for position, sentence in enumerate(said[:MOST_SENTENCES]):
-        if _MAKE_BELIEVE.match(sentence):
-            return said[:position]
-    return said[:MOST_SENTENCES]
+    said = list(takewhile(lambda s: not _MAKE_BELIEVE.match(s), said[:MOST_SENTENCES]))
+    return list(_labelled(said)) if ":\n" in text else said
+
+
+def _labelled(said: list[str]) -> Iterator[str]:
+    """Give each errand of a list its heading: "To do: call the vet"."""
+    heading = ""
+    for sentence in said:
+        item = sentence.lstrip("0123456789.)[] ")
+        if sentence.endswith(":") and sentence[:-1].lower() in rules().labels:
+            heading = sentence
+        elif heading and item.partition(" ")[0].lower() in rules().tasks.errands:
+            yield f"{heading} {item}"
+        else:
+            yield sentence
 
 
 def _unquoted(text: str) -> str:

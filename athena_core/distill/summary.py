@@ -19,6 +19,7 @@ class Line:
     text: str
     terms: set[str]
     priority: int
+    lasting: bool = False
 
 
 def summarise(lines: Sequence[Line]) -> str:

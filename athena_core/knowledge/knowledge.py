@@ -50,8 +50,11 @@ class Knowledge:
 
     def facts(self, as_of: datetime | None = None) -> list[Fact]:
         """Return the current facts, or those that held at an aware time, oldest first."""
-        every = (run.fact for run in self._ledger.runs())
-        return sorted((fact for fact in every if _held(fact, as_of)), key=lambda fact: fact.since)
+        held = [run for run in self._ledger.runs() if _held(run.fact, as_of)]
+        # Words that state one fact and end others are listed once.
+        told = {_telling(run): run for run in sorted(held, key=lambda run: not _denies(run))}
+        shown = (run.fact for run in held if not _denies(run) or told[_telling(run)] is run)
+        return sorted(shown, key=lambda fact: fact.since)
 
     def fact(self, id: str) -> Fact | None:
         """Return a current or past fact."""
@@ -85,6 +88,14 @@ class Knowledge:
 
     def _runs(self, message_id: str) -> Iterable[Run]:
         return dict.fromkeys(map(self._ledger.run_of, self._by_source.get(message_id, ())))
+
+
+def _telling(run: Run) -> tuple[str, str]:
+    return run.claims[0].source, run.claims[0].text
+
+
+def _denies(run: Run) -> bool:
+    return run.claims[0].denial
 
 
 def _held(fact: Fact, time: datetime | None) -> bool:

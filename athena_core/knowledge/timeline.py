@@ -27,7 +27,7 @@ class Run:
     @property
     def listed(self) -> bool:
         """Whether it is worth showing: "I am not a vegan" is, only if they were one."""
-        return self.corrects or any(not claim.denial or not claim.chain for claim in self.claims)
+        return self.corrects or any(not claim.denial for claim in self.claims)
 
     @cached_property
     def fact(self) -> Fact:

@@ -1,6 +1,6 @@
 """Turns what a reader found into claims: dated, attributed, and in their slots."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 
 from athena_core.distill.reader.clauses import Clause
@@ -9,7 +9,7 @@ from athena_core.distill.reader.subjects import Subject, belonging
 from athena_core.knowledge.note import Note
 from athena_core.knowledge.notes import USER, Alias, Claim, Ends
 from athena_core.records import EntityKind, Message
-from athena_core.text.dates import Period, periods
+from athena_core.text.dates import MONTHS, Period, periods
 from athena_core.text.terms import terms
 
 LONG_AGO = timedelta(days=366)
@@ -74,9 +74,14 @@ class Source:
             offset=int((at.utcoffset() or timedelta()).total_seconds()),
             turn=self.turn,
             own=subject.own,
-            lasting=(subject.named or not predicate.passing) and not (subject.vague or denial),
+            lasting=(subject.named or not predicate.passing) and not subject.vague,
             rank=0 if denial else predicate.rank,
         )
+
+    def ending(self, subject: Subject, name: str, slot: str, text: str) -> Claim:
+        """Return a claim that nothing in a slot holds any longer."""
+        sense = Sense(Predicate(name, slot, holds="one"), positive=False)
+        return replace(self.claim(subject, sense, "any", text, key="*"), ends="all", lasting=False)
 
     def introduction(self, who: Subject) -> list[Note]:
         """Return what "my sister Ada" says: that Ada is the sister, and "my sister" is Ada."""
@@ -129,6 +134,7 @@ class Source:
 
 def key_of(value: str) -> str:
     """Return a form that is equal for equal values. Stems would make "C++" and "C#" one."""
+    value = rules().synonyms.get(value.lower(), value)
     stems = "" if "+" in value or "#" in value else " ".join(terms(value))
     return stems or value.casefold()
 
@@ -154,6 +160,8 @@ def _absolute(period: Period, before: str, after: str) -> tuple[str, str]:
     if previous in ("every", "each"):
         return before + period.phrase, after
     label = period.label
+    if period.start == period.end and any(month in period.phrase.lower() for month in MONTHS):
+        label = f"{period.phrase} {period.start.year}"  # "1 July" lacks only its year.
     if " to " in label or after[:1] in ("'", "’") or previous in ("my", "our", "a", "the"):
         return f"{before}{period.phrase} ({label})", after
     if following in rules().time.parts:

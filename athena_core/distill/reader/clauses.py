@@ -13,6 +13,7 @@ LONGEST_CLAUSE = 40  # words
 _EDGES = "\"'“”‘’()[]{}*_`.,;:!?…"
 _KEY = itemgetter(0)
 _SIGNS = ("$", "€", "£", "%", "+", "=", "/")
+_NO_NEED = ["no", "need"]
 _REASONS = ("because", "since", "as", ";")
 _ENDINGS = {
     "n't": "not",
@@ -101,7 +102,7 @@ def clauses(sentence: str) -> list[Clause]:
         unreal = unreal or question or fiction or pastes or keys[0] in grammar.hedges
         hedged = keys[0] in grammar.conditions or not grammar.hedges.isdisjoint(keys)
         if when:
-            words = [*map(_unpunctuated, words), *when]
+            words = [*map(unpunctuated, words), *when]
             keys, when = [word.key for word in words], []
         mood: Literal["stated", "hedged", "unreal"] = "hedged" if hedged else "stated"
         if unreal or len(words) > LONGEST_CLAUSE:
@@ -170,7 +171,7 @@ def _opening(words: list[Word]) -> tuple[list[Word], list[Word]]:
         return [], words
     keys = [word.key for word in words[:12]]
     start = 0
-    while length := grammar.openers.at(keys, start):
+    while (length := grammar.openers.at(keys, start)) and keys[start : start + 2] != _NO_NEED:
         start += length
     end = last = start
     for key in keys[start:]:
@@ -187,7 +188,8 @@ def _opening(words: list[Word]) -> tuple[list[Word], list[Word]]:
     return [first, *words[start + 1 : last]], words[last:]
 
 
-def _unpunctuated(word: Word) -> Word:
+def unpunctuated(word: Word) -> Word:
+    """Return the word less the mark after it."""
     return word._replace(written=word.written.rstrip(".,;:!?…"))
 
 

@@ -1,12 +1,12 @@
 """Habits, dated events and dated plans: statements whose verb no table needs to know."""
 
+from itertools import pairwise
+
 from athena_core.distill.reader.claims import Source, Statement, key_of
 from athena_core.distill.reader.clauses import is_past, wording
 from athena_core.distill.reader.rules import Predicate, Sense, rules
 from athena_core.knowledge.note import Note
 from athena_core.knowledge.notes import HABIT
-
-_HABIT = Sense(Predicate(HABIT, HABIT, rank=14))
 
 
 def doings(source: Source, said: Statement) -> list[Note]:
@@ -24,7 +24,9 @@ def doings(source: Source, said: Statement) -> list[Note]:
     if abstains or _is_habit(keys, rest):
         value = wording(said.clause.words[said.verb :])
         text = wording(said.clause.words)
-        return [source.claim(subject, _HABIT, value, text)] if animate else []
+        habit = Predicate(HABIT, _habit(rest), holds="some", rank=14)
+        sense = Sense(habit, change=not table.time.changed.isdisjoint(keys))
+        return [source.claim(subject, sense, value, text)] if animate else []
     if not table.grammar.negators.isdisjoint(rest):
         return []
     verb = rest[rest[0] in ("have", "'s") and is_past(rest[1])]
@@ -35,6 +37,26 @@ def doings(source: Source, said: Statement) -> list[Note]:
     booked = rest[0] in ("have", "be") and not table.time.appointments.isdisjoint(keys)
     booked = booked or rest[0] in table.time.scheduled
     return _dated(source, said, "plans") if booked or (planned and animate) else []
+
+
+def ceased(source: Source, said: Statement) -> list[Note]:
+    """Return the end of a habit: "I stopped swimming", "I don't run any more"."""
+    table, keys = rules(), said.clause.keys
+    if table.time.ceasing_cues.isdisjoint(keys):
+        return []
+    rest = [key for key in keys[said.verb :] if key not in table.auxiliaries]
+    anymore = rest[:1] == ["not"] and (keys[-1] == "anymore" or keys[-2:] == ["any", "more"])
+    if not (length := table.time.ceasing.at(rest, 0) or int(anymore)):
+        return []
+    return [source.ending(said.subject, HABIT, _habit(rest[length:]), wording(said.clause.words))]
+
+
+def _habit(keys: list[str]) -> str:
+    """Return the slot that an activity's habits share, whenever it is done."""
+    table = rules()
+    untimed = table.no_matter | table.time.habitual | table.time.repeats | table.grammar.trailers
+    activity = [key for key in keys if key not in untimed and key not in ("go", "goes", "going")]
+    return f"{HABIT} ({key_of(' '.join(activity))})"
 
 
 def _is_habit(keys: list[str], rest: list[str]) -> bool:
@@ -53,7 +75,8 @@ def _is_habit(keys: list[str], rest: list[str]) -> bool:
         key in table.time.repeats and not table.time.words.isdisjoint(keys[n + 1 : n + 3])
         for n, key in enumerate(keys)
     )
-    return repeated or not table.time.habitual.isdisjoint(keys)
+    # "The fear of Mondays" is no habit.
+    return repeated or any(key in table.time.habitual and a != "of" for a, key in pairwise(keys))
 
 
 def _dated(source: Source, said: Statement, name: str) -> list[Note]:

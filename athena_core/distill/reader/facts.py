@@ -48,6 +48,7 @@ def _suits(predicate: Predicate, said: Statement) -> bool:
         # "Dogs love walks" names nobody: a name takes a singular verb.
         verb, written, _ = next(w for w in said.clause.words[said.verb :] if w.key not in adverbs)
         plural = verb in rules().verbs.following and not written.lower().endswith("s")
+        plural = plural and "and" not in said.clause.keys[: said.verb]
         return not (plural and written and not is_past(verb) and verb not in ("can", "will"))
     if predicate.subject == "any":
         return True
@@ -61,6 +62,8 @@ def _sense(reading: Reading, keys: list[str]) -> Sense | None:
         unsure = not sense.positive or sense.change or sense.predicate.value == "rest"
         return None if unsure else Sense(sense.predicate, False)
     if sense.change and ("when" in keys or "once" in keys):  # "when I was ten" is no news.
+        return None
+    if sense.change and sense.predicate.kind == "place" and "as" in keys:  # Nor "as a child".
         return None
     if "also" in keys or keys[-1] == "too" or keys[-2:] == ["as", "well"]:
         holds = "many" if sense.predicate.holds == "many" else "some"
@@ -136,7 +139,7 @@ def _notes(source: Source, match: Match) -> Iterator[Note]:
     taste = predicate.name in ("likes", "eats", "prefers")
     if not taste and predicate.value != "text":  # "I love Friday nights" names no day.
         text, period = source.dated(
-            text, ahead=predicate.value in ("date", "rest") or _is_present(match)
+            text, ahead=predicate.value in ("date", "day", "rest") or _is_present(match)
         )
     value = _value(source, match)
     # To love hiking in the hills and to hate hiking in the rain is no change of mind.
@@ -145,12 +148,38 @@ def _notes(source: Source, match: Match) -> Iterator[Note]:
         key = key_of(value)
         yield source.claim(subject, Sense(predicate, positive=False), rival, text)
     since = source.long_ago(period) if sense.change else None
+    if period and predicate.value == "none":  # It names nothing, so it ends only what came before.
+        since = source.start_of(replace(period, start=period.end))
+    sense = _among_rivals(match, value)
     yield source.claim(subject, sense, value, text, key=key, denial=reading.former, since=since)
     if reading.left and predicate.holds == "many":
         left = name_of(words[slice(*reading.left)])
-        yield source.claim(subject, Sense(predicate, positive=False), left, text, denial=True)
+        former = Sense(_among_rivals(match, left).predicate, positive=False)
+        yield source.claim(subject, former, left, text, denial=True)
+    if sense.positive and not source.long_ago(period):
+        yield from (source.ending(subject, slot, slot, text) for slot in predicate.ends)
     if predicate.name == "goes by" and subject.named and sense.positive:
         yield source.alias(subject.name, value)
+
+
+def _among_rivals(match: Match, value: str) -> Sense:
+    """Narrow the slot to the values that this one can replace: one editor, another."""
+    sense, table, keys = match.sense, rules(), match.said.clause.keys
+    predicate, change = sense.predicate, sense.change
+    count, _, counted = value.lower().partition(" ")
+    if predicate.slot == "uses":
+        family = table.families.get(value.lower(), "")
+        # To switch from one thing, or for one purpose, leaves the others as they are.
+        change &= "instead" in keys or not (match.reading.left or "for" in keys[match.end :])
+    elif predicate.name == "has" and (count.isdigit() or count in table.values.counts):
+        family, change = key_of(counted), "have" in keys and "adopted" not in keys
+    elif predicate.name == "decided" and "for" in keys and table.acts.chose.at(keys, 1):
+        family = key_of(" ".join(keys[keys.index("for") :]).removesuffix("instead"))
+        change = "instead" in keys
+    else:
+        return sense
+    narrow = replace(predicate, slot=f"{predicate.slot} ({family})", holds="some")
+    return Sense(narrow, sense.positive, change) if family else sense
 
 
 def _is_present(match: Match) -> bool:
@@ -161,10 +190,10 @@ def _is_present(match: Match) -> bool:
 def _value(source: Source, match: Match) -> str:
     clause, reader = match.said.clause, match.sense.predicate.value
     words = clause.words[match.start : match.end]
-    if reader not in ("rest", "date"):
+    if reader not in ("rest", "date", "day"):
         return wording(words) if reader == "text" else name_of(words)
     value, period = source.dated(wording(words), ahead=True)
-    if reader == "date" and period:
+    if reader != "rest" and period:
         return period.label
     refused = not {"not", "against"}.isdisjoint(clause.keys[match.said.verb : match.start])
     return f"against: {value}" if refused else value

@@ -16,6 +16,7 @@ from athena_core.distill.reader.subjects import (
 from athena_core.knowledge.note import Note
 
 _IS = ("be", "'s")
+PHONE_DIGITS = 7
 _CALLED = ("called", "named")
 
 
@@ -55,13 +56,12 @@ def introduced(said: Statement) -> Subject | None:
 def attribute(source: Source, said: Statement) -> list[Note]:
     """Return the claim of "my ... is ...", if the value looks like one."""
     subject, clause, table = said.subject, said.clause, rules()
-    start = said.verb + 1
-    while clause.keys[start : start + 1] and clause.keys[start] in table.grammar.adverbs:
-        start += 1
-    words = [word for word in clause.words[start:] if word.key != "now"]
-    if clause.keys[said.verb] not in _IS or not words or "not" in clause.keys:
+    words = [word for word in clause.words[_value_start(said) :] if word.key != "now"]
+    if not words or "not" in clause.keys or words[0].key in table.grammar.modals:
         return []
     value, noun = wording(words), subject.attribute
+    if noun == "number" and sum(map(str.isdigit, value)) >= PHONE_DIGITS:
+        noun = "phone number"
     favourite = noun.startswith("favourite ")
     if noun.endswith("name"):
         fits = is_name(words, clause.casual)
@@ -73,16 +73,31 @@ def attribute(source: Source, said: Statement) -> list[Note]:
     if not fits:
         return []
     text = wording(clause.words)
-    if noun in ("deadline", "launch date"):
-        text, value = source.dated(text, ahead=True)[0], source.dated(value, ahead=True)[0]
+    if noun.endswith(("deadline", "date")):
+        text, period = source.dated(text, ahead=True)
+        value = period.label if period else value
     rank = 12 if favourite else table.attributes.get(noun, 0)
     kind = table.attribute_kinds.get(noun)
     value = name_of(words) if kind else value
     predicate = Predicate(noun, noun, holds="one", kind=kind, rank=rank)
-    notes: list[Note] = [source.claim(subject, Sense(predicate), value, text, key=value.casefold())]
+    if noun in table.values.features:
+        predicate = replace(predicate, subject="project")
+    key = "" if noun == "name" else value.casefold()
+    notes: list[Note] = [source.claim(subject, Sense(predicate), value, text, key=key)]
     return notes + (
         [source.alias(subject.name, value)] if noun == "nickname" and subject.named else []
     )
+
+
+def _value_start(said: Statement) -> int:
+    """Return where the value follows "is" or "has been moved to", or else the clause's end."""
+    table, keys, verb = rules(), said.clause.keys, said.verb
+    if "to" in keys[verb:] and not table.acts.revised.isdisjoint(keys[verb : verb + 3]):
+        return keys.index("to", verb) + 1 if table.undoes.isdisjoint(keys) else len(keys)
+    if keys[verb] not in _IS:
+        return len(keys)
+    plain = (n for n in range(verb + 1, len(keys)) if keys[n] not in table.grammar.adverbs)
+    return next(plain, len(keys))
 
 
 def _personal(key: str) -> bool:

@@ -27,6 +27,8 @@ class Predicate:
     capitals: bool = False
     among: str = ""
     before: str = ""
+    unless: str = ""
+    ends: list[str] = field(default_factory=list)
     broad: str = ""
     kind: EntityKind | None = None
     subject: Literal["person", "project", "thing", "any"] = "person"
@@ -69,6 +71,10 @@ class Words(frozenset[str]):
         return 0
 
 
+Pattern = tuple[str | Words, ...]
+"""The left of an implication: letters, and the words that may stand between them."""
+
+
 class Section(dict[str, Words]):
     """One table of words.toml, whose lists can be read as attributes."""
 
@@ -82,13 +88,18 @@ class Section(dict[str, Words]):
 
 
 class Rules:
-    """Both tables, ready for look-ups."""
+    """The tables, ready for look-ups."""
 
     def __init__(self) -> None:
         words, entries = _table("words.toml"), _table("predicates.toml")
         self.grammar, self.time = Section(words["grammar"]), Section(words["time"])
+        words["values"]["tools"] += " ".join(words["rivals"].values())
         self.roles, self.values = Section(words["roles"]), Section(words["values"])
-        self.tasks = Section(words["tasks"])
+        self.tasks, self.lasting = Section(words["tasks"]), Section(words["lasting"])
+        rivals = Section(words["rivals"])
+        self.families = {tool: family for family, tools in rivals.items() for tool in tools}
+        self.synonyms: dict[str, str] = words["synonyms"]
+        self._read_implications(_table("implications.toml"))
         self.chatter = frozenset(terms(words["chatter"]["words"]))
         self.actions: dict[str, list[str]] = {}
         for action, verbs in words["same"].items():
@@ -121,6 +132,8 @@ class Rules:
         self.undoes = grammar.negators | grammar.modals | {"almost", "nearly", "half"}
         self.no_matter = self.time.words | self.time.links | grammar.adverbs | tasks.closers
         self.no_matter |= tasks.fillers | grammar.pointers
+        self.auxiliaries = grammar.adverbs | {"have"}
+        self.no_person = self.values.tools | self.values.regions | self.values.pastimes
         self.task_cues = tasks.open_states | tasks.cues
         self.joints = grammar.breaks | grammar.weak_breaks
         self.leads_in = _parts_of(grammar.openers) | self.time.words | self.time.links
@@ -130,6 +143,11 @@ class Rules:
             *self.paraphrases,
             *chain(*self.values.values()),
             *tasks.dismissals,
+            *self.implied_by,
+            *self.lasting.duties,
+            *self.lasting.roles,
+            *self.lasting.milestones,
+            *self.roles.projects,
         ]
         phrases = chain(*(p.phrases + p.changes + p.against for p in self.predicates.values()))
         telling = _parts_of([*known, *phrases]) | self.task_cues | tasks.closers | grammar.past
@@ -137,6 +155,27 @@ class Rules:
             (telling | self.starts_verb | self.time.words) - grammar.commonplace - grammar.adverbs
         )
         self.cues |= {"i", "we", "my", "our", "me", "still", "favourite"}
+
+    def _read_implications(self, table: dict[str, Any]) -> None:
+        self.acts = Section(table["acts"])
+        self.implications: list[tuple[Pattern, list[str]]] = []
+        self.implied_by: dict[str, list[int]] = {}
+        for number, (left, right) in enumerate(table["implications"].items()):
+            pattern = tuple(map(self._token, left.split()))
+            self.implications.append((pattern, right))
+            # An entry is tried only on clauses that have one of its longest, so rarest, words.
+            choices = [
+                {max(entry.split(), key=len) for entry in token}
+                for token in pattern
+                if not isinstance(token, str)
+            ]
+            for cue in max(choices, key=lambda cues: sum(map(len, cues)) / len(cues)):
+                self.implied_by.setdefault(cue, []).append(number)
+
+    def _token(self, text: str) -> str | Words:
+        if text.startswith("<"):
+            return self.acts[text.strip("<>")]
+        return text if text.isupper() else Words(text.replace("_", " ").split("/"))
 
     def _plant(self, phrases: Iterable[str], sense: Sense) -> None:
         for first, *rest in map(str.split, phrases):

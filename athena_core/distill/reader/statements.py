@@ -1,13 +1,22 @@
-"""Follows one message from clause to clause, supplying the subjects that it leaves out."""
+"""Follows one message from clause to clause, and hands each statement to the readers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from athena_core.distill.reader.claims import Source, Statement
-from athena_core.distill.reader.clauses import Clause, Word, is_past, read_words, wording
-from athena_core.distill.reader.doings import doings
+from athena_core.distill.reader.clauses import Clause, Word, read_words, unpunctuated, wording
+from athena_core.distill.reader.doings import ceased, doings
 from athena_core.distill.reader.facts import facts
+from athena_core.distill.reader.implications import implications
+from athena_core.distill.reader.lasting import is_lasting
 from athena_core.distill.reader.namings import attribute, introduced
+from athena_core.distill.reader.omissions import (
+    completions,
+    is_apposed,
+    is_as_a,
+    relative,
+    shared_subject,
+)
 from athena_core.distill.reader.rules import rules
 from athena_core.distill.reader.subjects import (
     Subject,
@@ -20,9 +29,6 @@ from athena_core.distill.reader.subjects import (
 from athena_core.knowledge.note import Note
 from athena_core.knowledge.notes import Claim
 
-_OBJECT_STARTS = ("a", "an", "the", "my", "to")
-_SHARING = ("and", "but", ",", "then", "though", "although", "plus")
-
 
 class Statements:
     """The reader of one person's message."""
@@ -31,9 +37,10 @@ class Statements:
         self._source = source
         self._people: dict[str, Subject] = {}
 
-    def read(self, sentence: Sequence[Clause]) -> list[Note]:
-        """Return the notes of the message's next sentence."""
+    def read(self, sentence: Sequence[Clause]) -> tuple[list[Note], bool]:
+        """Return the notes of the message's next sentence, and whether what it says lasts."""
         notes: list[Note] = []
+        lasting = False
         shared: list[Word] = []
         for position, clause in enumerate(sentence, 1):
             if clause.mood != "stated":
@@ -43,18 +50,71 @@ class Statements:
                 for who in introductions(clause, self._source.me):
                     notes += self._introduce(who)
             if position > 1 and clause.keys[0] in ("who", "which"):
-                clause, shared = _relative(sentence[position - 2], clause), []
-            for whole in _completions(clause, shared):
+                clause, shared = relative(sentence[position - 2], clause), []
+            elif position < len(sentence) and is_as_a(clause, sentence[position]):
+                clause = clause.of(read_words("I am") + clause.words[1:])
+            elif len(clause.words) > 2 and clause.words[1].written[:1] == "(":
+                clause = self._less_aside(clause, notes)
+            elif position == 1 and is_apposed(sentence):
+                shared = [*map(unpunctuated, clause.words)]
+                continue
+            elif position == 2 and clause.joint == "and" and (both := self._both(*sentence[:2])):
+                notes += both
+                continue
+            for whole in completions(clause, shared):
+                implied = self._implied(whole)
+                notes += implied
                 if (said := self._statement(whole)) is None:
                     continue
-                found = self._notes(said, sentence[position:])
+                notes += ceased(self._source, said)
+                found = self._notes(said, sentence[position:], implied)
                 if found or whole is clause:
                     notes += found
-                    shared = _shared_subject(said, found, sentence[position:])
+                    lasting = lasting or (not found and is_lasting(said))
+                    shared = shared_subject(said, found, sentence[position:])
                     break
             else:
                 shared = shared if len(clause.keys) <= 3 else []
-        return list(dict.fromkeys(notes)) if len(notes) > 1 else notes
+        if not notes:
+            return notes, lasting
+        lasting = lasting or any(isinstance(note, Claim) and note.lasting for note in notes)
+        return list(dict.fromkeys(notes)), lasting
+
+    def _both(self, first: Clause, second: Clause) -> list[Note]:
+        """Read "Lena and Omar work on Atlas" once for each."""
+        alone = is_name(first.words, casual=False) and first.keys[0] not in rules().no_name
+        if not (alone and (said := self._statement(second)) and said.subject.kind is None):
+            return []
+        whole = second.of(first.words + read_words("and") + second.words)
+        said = Statement(said.subject, whole, len(first.words) + 1 + said.verb)
+        other = replace(said, subject=replace(said.subject, name=name_of(first.words)))
+        return self._stated(other) + self._stated(said)
+
+    def _implied(self, clause: Clause) -> list[Note]:
+        if rules().implied_by.keys().isdisjoint(clause.keys):
+            return []
+        for implied in implications(clause):
+            read = filter(None, map(self._statement, implied))
+            if notes := [note for said in read for note in self._stated(said)]:
+                # What is only implied to be over is told in the speaker's words.
+                text = self._source.sentence(self._source.dated(wording(clause.words))[0])
+                return [
+                    replace(n, text=text, lasting=False) if isinstance(n, Claim) and n.denial else n
+                    for n in notes
+                ]
+        return []
+
+    def _less_aside(self, clause: Clause, notes: list[Note]) -> Clause:
+        """Read "Katherine (Kate)" and "Kestrel (aka KS)". "Tom (Sales)" has no nickname."""
+        name, *rest = clause.words
+        end = next((n for n, word in enumerate(rest[:-1]) if word.written.endswith(")")), None)
+        if end is None or not is_name([name], casual=False):
+            return clause
+        last = rest[end]
+        alike = last.bare.istitle() and (last.key[0] == name.key[0] or last.key in name.key)
+        if clause.keys[end - 1 : end + 1] == ["known", "as"] or (alike and not end):
+            notes.append(self._source.alias(name_of([name]), name_of([last])))
+        return clause.of([name, *rest[end + 1 :]])
 
     def _statement(self, clause: Clause) -> Statement | None:
         if not (verb := find_verb(clause)):
@@ -71,78 +131,34 @@ class Statements:
             subject, replace(clause, words=[pronoun._replace(written=written), *rest]), 1
         )
 
-    def _notes(self, said: Statement, later: Sequence[Clause]) -> list[Note]:
+    def _notes(self, said: Statement, later: Sequence[Clause], implied: list[Note]) -> list[Note]:
         source, subject = self._source, said.subject
         if who := introduced(said):
             return self._introduce(who)
         if subject.attribute:
             return attribute(source, said)
-        notes = facts(source, said, later) or doings(source, said)
+        # "I moved the review to Friday" tells of no event on Friday.
+        explained = any(isinstance(note, Claim) and note.positive for note in implied)
+        notes = facts(source, said, later) or ([] if explained else doings(source, said))
         person = any(isinstance(n, Claim) and n.subject_kind == "person" for n in notes)
         if not subject.own and (subject.animate or person):
             self._people[subject.name] = replace(subject, role="")
+            notes += _first_name(source, subject)
         return (self._introduce(subject) if subject.named and subject.role else []) + notes
+
+    def _stated(self, said: Statement) -> list[Note]:
+        if said.subject.attribute:
+            return attribute(self._source, said)
+        return facts(self._source, said, ())
 
     def _introduce(self, who: Subject) -> list[Note]:
         self._people[who.name] = replace(who, role="")
         return self._source.introduction(who)
 
 
-def _completions(clause: Clause, shared: list[Word]) -> Iterator[Clause]:
-    """Yield the ways to read a clause: "I'm vegan and live in Oslo and allergic to nuts"."""
-    table, keys = rules(), clause.keys
-    if "my" in keys[2:5] and (turned := _turned(clause)):
-        yield from _completions(turned, [])
-    if not clause.joint and len(keys) > 1 and keys[1] in _OBJECT_STARTS and is_past(keys[0]):
-        yield clause.of(read_words(f"I {keys[0]}") + clause.words[1:])  # "Ran a 10k yesterday."
-    if (
-        not shared
-        and clause.joint in ("", ";", ":", ",")
-        and (n := table.paraphrased.at(clause.keys, 0))
-    ):
-        yield clause.of(read_words(table.paraphrases[" ".join(clause.keys[:n])]) + clause.words[n:])
-    verbs, first = table.verbs.following, clause.keys[0]
-    if shared and clause.joint in _SHARING:
-        if first in table.starts_verb or is_past(first):
-            yield clause.of(shared + clause.words)
-        if first in verbs["be"].following or first in table.describes:
-            be = {"i": "am", "we": "are"}.get(shared[0].key, "is")
-            yield clause.of(shared + read_words(be) + clause.words)
-    yield clause
-
-
-def _relative(before: Clause, clause: Clause) -> Clause:
-    """Return "... Kestrel, which runs on ClickHouse" as "Kestrel runs on ClickHouse"."""
-    for start in range(len(before.words)):
-        if is_name(name := before.words[start:], casual=False):
-            return clause.of(read_words(name_of(name)) + clause.words[1:])
-    return clause
-
-
-def _turned(clause: Clause) -> Clause | None:
-    """Return "rowing is my favourite sport" as "my favourite sport is rowing"."""
-    my = clause.keys.index("my", 2)
-    noun = [word for word in clause.words[my + 1 :] if word.key != "now"]
-    if clause.keys[my - 1] != "be" or not noun or noun[0].key not in ("favourite", "home"):
-        return None
-    if clause.keys[0] in rules().starts_no_phrase:
-        return None
-    return clause.of(read_words(f"my {wording(noun)} is") + clause.words[: my - 1])
-
-
-def _shared_subject(said: Statement, found: list[Note], later: Sequence[Clause]) -> list[Word]:
-    """Return the subject, unless the next verb may hang on this one: "I want to go and live..."."""
-    keys, subject = said.clause.keys, said.clause.words[: said.verb]
-    both_past = later and is_past(later[0].keys[0]) and any(map(is_past, keys[said.verb :][:2]))
-    plain = found and "used" not in keys and not any(_is_intent(note) for note in found)
-    if not (plain or both_past or keys[said.verb] == "be") or "going" in keys:
-        return []
-    if not plain and "to" in keys:
-        return []
-    last = subject[-1]
-    written = last.written.replace("’", "'").partition("'")[0]
-    return [*subject[:-1], last._replace(written=written)]
-
-
-def _is_intent(note: Note) -> bool:
-    return isinstance(note, Claim) and note.predicate in ("decided", "plans")
+def _first_name(source: Source, who: Subject) -> list[Note]:
+    """Return that "Noor" may mean Noor Haddad."""
+    first, *rest = who.name.split()
+    full = who.named and len(rest) == 1 and who.name.istitle() and rest[0].isalpha()
+    titled = first.lower() in rules().grammar.titles
+    return [source.alias(who.name, first)] if full and not titled else []

@@ -49,6 +49,8 @@ def find_verb(clause: Clause) -> int:
             if following and following[0] in rules().verbs.following["be"].following:
                 return n
             possessive = possessive or n
+        elif keys[n - 1] in ("the", "my", "our"):
+            continue
         elif (
             keys[n] in starts or is_past(keys[n]) or _follows_person(clause, n)
         ) and not clause.words[n].bare.istitle():
@@ -79,7 +81,29 @@ def read_subject(words: Sequence[Word], me: Subject, casual: bool) -> Subject | 
         return _owned(owner, words[mark + 1 :], casual) if owner and not owner.attribute else None
     if keys[0] in ("my", "our"):
         return _owned(me, words[1:], casual)
-    return _named(words[keys[0] == "the" :], casual, definite=keys[0] == "the")
+    definite = keys[0] == "the"
+    if not rules().values.features.isdisjoint(keys):
+        return _feature(words[definite:], me, casual)
+    if definite and len(keys) <= 3 and keys[-1] in rules().time.appointments:
+        return _owned(me, words[1:], casual)
+    if definite and keys[1:] in (["team"], ["board"], ["committee"]):
+        return Subject(belonging(me, keys[1]), "thing")
+    return _named(words[definite:], casual, definite)
+
+
+def _feature(words: Sequence[Word], me: Subject, casual: bool) -> Subject | None:
+    """Read "deadline for Kestrel" and "Kestrel deadline"."""
+    words = [word for word in words if word.key != "new"]
+    keys = [word.key for word in words]
+    if keys == ["deadline"]:
+        return Subject("the deadline", "thing")
+    link = next((n for n, key in enumerate(keys) if key in ("for", "of")), 0)
+    start = len(keys) - 1 - (keys[-1] == "date")
+    noun, whose = (keys[:link], words[link + 1 :]) if link else (keys[start:], words[:start])
+    if not whose or (attribute := " ".join(noun)) not in rules().values.features:
+        return None
+    owner = read_subject(whose, me, casual) or _owned(me, whose[whose[0].key == "the" :], casual)
+    return replace(owner, attribute=attribute) if owner and not owner.attribute else None
 
 
 def introductions(clause: Clause, me: Subject) -> Iterator[Subject]:
@@ -125,11 +149,12 @@ def _owned(owner: Subject, words: Sequence[Word], casual: bool) -> Subject | Non
     noun = " ".join(keys)
     if not keys or len(keys) > 5:
         return None
-    if noun.partition(" for ")[0] in table.attributes or (keys[0] == "favourite" and len(keys) > 1):
-        return replace(owner, attribute=noun.replace("color", "colour"))
+    if attribute := _attribute(keys):
+        return replace(owner, attribute=attribute)
     if not table.ends_phrase.isdisjoint(keys) or keys[-1] in table.starts_no_phrase:
         return None
-    if keys[0] in table.roles.projects and (project := _named(words, casual, definite=True)):
+    titled = not table.roles.projects.isdisjoint((keys[0], keys[-1]))
+    if titled and (project := _named(words, casual, definite=True)):
         return project
     at = max((n for n, word in enumerate(words) if _is_role(word)), default=-1)
     name = words[at + 1 :]
@@ -146,6 +171,18 @@ def _owned(owner: Subject, words: Sequence[Word], casual: bool) -> Subject | Non
     return Subject(belonging(owner, noun), kind, animate=True, vague=vague, role=role * owner.own)
 
 
+def _attribute(keys: list[str]) -> str:
+    """Return the attribute that the words name, in the form that the table has."""
+    table = rules()
+    noun = " ".join(keys[keys[0] in ("new", "current") :]).replace("color", "colour")
+    noun = table.synonyms.get(noun, noun)
+    qualifier, _, head = noun.partition(" ")
+    if head in table.values.qualifiable and qualifier not in table.values.bygone:
+        return noun
+    known = noun.partition(" for ")[0] in table.attributes or (qualifier == "favourite" and head)
+    return noun if known else ""
+
+
 def _is_role(word: Word) -> bool:
     return word.key in rules().any_role and not word.bare.istitle()  # Not "my Snake Plant".
 
@@ -158,6 +195,9 @@ def _named(words: Sequence[Word], casual: bool, definite: bool) -> Subject | Non
         return Subject(name_of(words[1:]), "project", named=True)
     if len(keys) > 1 and keys[-1] in table.roles.projects and is_name(words[:-1], casual):
         return Subject(name_of(words[:-1]), "project", named=True)
+    described = definite and 1 < len(keys) <= 3 and table.no_name.isdisjoint(keys)
+    if described and keys[-1] in table.roles.projects and table.any_role.isdisjoint(keys):
+        return Subject(name_of(words), "project", named=True)  # "the billing service"
     if len(keys) <= 3 and any(map(str.isdigit, keys[-1])) and table.no_name.isdisjoint(keys):
         kind: EntityKind | None = "thing" if len(keys) > 1 else None
         return None if keys[0][0].isdigit() else Subject(name_of(words), kind, named=True)

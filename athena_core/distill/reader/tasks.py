@@ -10,18 +10,30 @@ from athena_core.knowledge.notes import Opening, Resolution, Task
 from athena_core.text.terms import terms
 
 LONGEST_MATTER = 8  # terms
+LONGEST_REPORT = 12  # words
 WAIT = "wait"
 
 
 def tasks(source: Source, sentence: Sequence[Clause]) -> list[Task]:
     """Return the openings and resolutions of one sentence."""
     found: list[Task] = []
+    opened: list[Task] = []
     for clause in sentence:
-        if not rules().task_cues.isdisjoint(clause.keys) and (opened := _opened(source, clause)):
-            found += opened
+        if opened and clause.joint in ("and", ",") and clause.keys[0] in rules().tasks.errands:
+            opened = _open(source, clause, 0, "I need to ")  # "... and renew the insurance"
+        else:
+            opened = [] if rules().task_cues.isdisjoint(clause.keys) else _opened(source, clause)
+        if opened:
+            found += [] if any(map(_is_standing, sentence)) else opened
         elif clause.mood == "stated":
             found += _resolved(source, clause)
     return found
+
+
+def left_open(source: Source, sentence: Sequence[Clause]) -> list[Task]:
+    """Return what a reply says is still open. Its plans and advice are no one's tasks."""
+    stated = (c for c in sentence if c.mood == "stated" and len(c.keys) <= LONGEST_REPORT)
+    return [task for clause in stated for task in _open_state(source, clause)]
 
 
 def opening(source: Source, text: str, verb: str, about: Sequence[str]) -> list[Task]:
@@ -54,6 +66,11 @@ def actions_of(verb: str) -> list[str]:
     return rules().actions.get(term) or [term]
 
 
+def _is_standing(clause: Clause) -> bool:
+    """Tell whether it makes a rule of its sentence: "always remind me to ..." is never done."""
+    return any(rules().tasks.standing.at(clause.keys, at) for at in range(len(clause.keys)))
+
+
 def _opened(source: Source, clause: Clause) -> list[Task]:
     table, keys = rules(), clause.keys
     for start, key in enumerate(keys):
@@ -66,14 +83,25 @@ def _opened(source: Source, clause: Clause) -> list[Task]:
         return _open_state(source, clause)
     plain = [n for n in range(start, len(keys)) if keys[n] not in table.grammar.adverbs]
     said = [keys[n] for n in plain]
-    if (start or said[:1] == ["need"]) and (length := table.tasks.intents.at(said, 0)):
+    if (start or said[:1] in (["need"], ["gotta"])) and (length := table.tasks.intents.at(said, 0)):
         return _open(source, clause, plain[length]) if length < len(plain) else []
     if (length := table.tasks.waits.at(said, 0)) and "your" not in keys:
         return opening(source, wording(clause.words), WAIT, said[length:])
+    if start and (length := table.tasks.deferrals.at(said, 0)):
+        return opening(source, wording(clause.words), "decide", said[length:])
+    if start and _is_promise(said):
+        return _open(source, clause, plain[1])
     undone = said[:2] == ["have", "not"] and len(said) > 2 and is_past(said[2])
     if undone and ("yet" in keys or "still" in keys or said[2] in ("decided", "chosen")):
         return _open(source, clause, plain[2])
     return _open_state(source, clause)
+
+
+def _is_promise(keys: list[str]) -> bool:
+    """Tell "will send the report tomorrow" from "will try that"."""
+    table = rules()
+    errand = len(keys) > 3 and keys[0] in ("will", "should") and keys[1] in table.tasks.errands
+    return errand and not (table.time.words.isdisjoint(keys) and "later" not in keys)
 
 
 def _open(source: Source, clause: Clause, verb: int, preface: str = "") -> list[Task]:
@@ -87,9 +115,16 @@ def _open(source: Source, clause: Clause, verb: int, preface: str = "") -> list[
 def _open_state(source: Source, clause: Clause) -> list[Task]:
     """Read "the brake noise is unresolved" and "the tap is still leaking"."""
     table, keys = rules().tasks, clause.keys
+    if keys[-1] == "yet" and "not" in keys[2:-2] and is_past(verb := keys[-2]):
+        about = keys[: keys.index("not")]  # "The bug isn't fixed yet."
+        if table.no_particular.isdisjoint(about):
+            return opening(source, wording(clause.words), verb, about)
+    mended = keys[-4:-1] == ["needs", "to", "be"] or keys[-2:-1] == ["needs"]
+    if mended and keys[0] in ("the", "my", "our") and "fix" in actions_of(keys[-1]):
+        return opening(source, wording(clause.words), "fix", keys[: keys.index("needs")])
     for at, key in enumerate(keys[1:], 1):
         after_be = not {"be", "'s", "remains"}.isdisjoint(keys[max(at - 2, 0) : at])
-        is_open = (key in table.open_states and after_be and "not" not in keys) or (
+        is_open = (table.open_states.at(keys, at) and after_be and "not" not in keys) or (
             keys[at - 1] == "still" and key in table.still_open
         )
         if is_open and table.no_particular.isdisjoint(keys[:at]):

@@ -12,12 +12,14 @@ Span = tuple[int, int]
 
 def read_value(predicate: Predicate, clause: Clause, start: int) -> Span | None:
     """Return where the predicate's value is, if the words from `start` on fit it."""
-    if start >= len(clause.keys):
+    if start >= len(clause.keys) and predicate.value != "none":
         return None
     span = (_listed if predicate.among else _READERS[predicate.value])(predicate, clause, start)
     if not span or not name_of(clause.words[slice(*span)]):
         return None
     if predicate.before and clause.keys[span[1] : span[1] + 1] != [predicate.before]:
+        return None
+    if predicate.unless and not rules().values[predicate.unless].isdisjoint(clause.keys[span[1] :]):
         return None
     return span
 
@@ -63,8 +65,8 @@ def _phrase(predicate: Predicate, clause: Clause, start: int) -> Span | None:
 
 
 def _takes_my(keys: list[str], at: int) -> bool:
-    """Pass "I sold my bike" and "I like my coffee black", but not "I love my job"."""
-    return keys[at - 1] == "sold" or (keys[at - 1] in ("like", "prefer") and len(keys) > at + 2)
+    """Pass "I like my coffee black", but not "I love my job"."""
+    return keys[at - 1] in ("like", "prefer") and len(keys) > at + 2
 
 
 def _name(predicate: Predicate, clause: Clause, start: int) -> Span | None:
@@ -167,6 +169,18 @@ def _date(predicate: Predicate, clause: Clause, start: int) -> Span | None:
     return None if rules().time.words.isdisjoint(clause.keys[start:]) else (start, len(clause.keys))
 
 
+def _day(predicate: Predicate, clause: Clause, start: int) -> Span | None:
+    first = clause.keys[_past_article(clause.keys, start)]
+    dated = first in rules().time.words or first[0].isdigit() or first in ("next", "this")
+    return _date(predicate, clause, start) if dated else None
+
+
+def _none(predicate: Predicate, clause: Clause, start: int) -> Span | None:
+    """Return the phrase's own last word, if no more than a time follows: "I quit my job"."""
+    rest = clause.keys[start:]
+    return (start - 1, start) if rules().no_matter.issuperset(rest) else None
+
+
 def _whereabouts(predicate: Predicate, clause: Clause, start: int) -> Span | None:
     first = _past_article(clause.keys, start)
     end = phrase_end(clause.keys, first)
@@ -182,5 +196,7 @@ _READERS: dict[str, Callable[[Predicate, Clause, int], Span | None]] = {
     "given name": _given_name,
     "model": _model,
     "date": _date,
+    "day": _day,
+    "none": _none,
     "whereabouts": _whereabouts,
 }
