@@ -61,7 +61,8 @@ def test_the_copy_and_its_walks_equal_the_stores_as_a_graph_grows(open_athena, c
         for name in ["Rust", "Fennel and Porto", *people[:5]]:
             ask = {"query": f"What about {name}?", "budget": 3000, "reinforce": False}
             assert memory.recall(**ask) == reference.recall(**ask)
-        return not caplog.messages  # Neo4j was not too slow to take part.
+        # A slow Neo4j is left out, and then the store would only agree with itself.
+        return "UNWIND $starts" in caplog.text and "Going on without" not in caplog.text
 
     for round in range(8):
         for person in pick.sample(people[:12], 5):
@@ -75,7 +76,8 @@ def test_the_copy_and_its_walks_equal_the_stores_as_a_graph_grows(open_athena, c
         athena.consolidate()
 
         assert memory.graph() == reference.graph()
-        assert walks_agree()
+        with caplog.at_level(logging.DEBUG, "neo4j"):
+            eventually(walks_agree)
         assert athena.stats().pending == ()
 
 
