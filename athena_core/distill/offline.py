@@ -1,7 +1,7 @@
 """Distillation without an LLM: one pass over a chain's sentences."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 from athena_core.distill.digest import Digest
@@ -30,8 +30,11 @@ _THE_USER = re.compile(r"(?i)(?:the )?user(['’]s)?(?= )")
 _NOTED = Sense(Predicate("noted", "noted", kind="thing"))
 
 
-def distil(messages: Sequence[Message]) -> Digest:
-    """Return the summary, importance and notes of a closed chain."""
+def distil(messages: Sequence[Message], plain: Container[str] = ()) -> Digest:
+    """Return the summary, importance and notes of a closed chain.
+
+    `plain` has the ids of messages that are known to give no instruction.
+    """
     notes: list[Note] = []
     said: list[Line] = []
     replies: list[Line] = []
@@ -51,7 +54,19 @@ def distil(messages: Sequence[Message]) -> Digest:
     chatter = rules().chatter
     lines = [line for line in said + replies if line.priority > 1 or len(line.terms - chatter) > 1]
     summary = summarise(lines or (said + replies)[:1])
-    return Digest(summary, _importance(messages, said or replies, replies, notes), tuple(notes))
+    lasting = any(line.lasting for line in said) or any(
+        directives(m) for m in messages if m.role == "user" and m.id not in plain
+    )
+    spoken = set().union(*(line.terms for line in said or replies))
+    topics = spoken - chatter
+    topical = (
+        (len(topics) >= 2 and len(topics) >= 0.4 * len(spoken))
+        or any(isinstance(note, Claim | Opening) for note in notes)
+        or any(m.role != "system" and len(m.safe_text) >= SUBSTANTIAL for m in messages)
+        or _dwells_on(topics, said, replies)
+    )
+    worth = importance(lasting=lasting, topical=topical, informative_terms=len(topics))
+    return Digest(summary, worth, tuple(notes))
 
 
 def remembered(message: Message) -> list[Note]:
@@ -137,21 +152,7 @@ def _settled(notes: Sequence[Note]) -> Iterator[Note]:
             yield replace(note, matter=matter)
 
 
-def _importance(
-    messages: Sequence[Message], lines: list[Line], replies: list[Line], notes: list[Note]
-) -> float:
-    spoken = set().union(*(line.terms for line in lines))
-    topics = spoken - rules().chatter
-    informative = len(topics)
-    lasting = any(line.lasting for line in lines) or any(
-        directives(message) for message in messages if message.role == "user"
-    )
-    topical = (
-        (informative >= 2 and informative >= 0.4 * len(spoken))
-        or any(isinstance(note, Claim | Opening) for note in notes)
-        # One word makes a topic if it is all that was asked about, or the reply dwells on it.
-        or any(line.text.startswith("What") and set() < line.terms <= topics for line in lines)
-        or any(topics & reply.terms and len(reply.terms - rules().chatter) > 3 for reply in replies)
-        or any(m.role != "system" and len(m.safe_text) >= SUBSTANTIAL for m in messages)
-    )
-    return importance(lasting=lasting, topical=topical, informative_terms=informative)
+def _dwells_on(topics: set[str], said: list[Line], replies: list[Line]) -> bool:
+    """One word makes a topic if it is all that was asked about, or a reply takes it up."""
+    asked = any(line.text.startswith("What") and set() < line.terms <= topics for line in said)
+    return asked or any(topics & r.terms and len(r.terms - rules().chatter) > 3 for r in replies)

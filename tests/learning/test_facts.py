@@ -36,6 +36,12 @@ from tests.support.telling import tell, triples
         ("Ticket OPS-12 has been closed.", "ticket ops-12", "status", "closed"),
         ("Let's go with Postgres.", "user", "decided", "postgres"),
         ("Decision: the launch waits.", "user", "decided", "the launch waits"),
+        ("As a vegan, what can I cook tonight?", "user", "diet", "vegan"),
+        ("I'm a 42-year-old architect living in Malmö.", "user", "lives in", "malmö"),
+        ("We've lived in Spain for ten years.", "user", "lives in", "spain"),
+        ("The budget for Atlas is 40k.", "atlas", "budget", "40k"),
+        ("Lena and Omar work on Atlas.", "lena", "works on", "atlas"),
+        ("Noor, our CTO, leads Kestrel.", "noor", "leads", "kestrel"),
     ],
 )
 def test_what_people_tell_an_assistant_becomes_a_fact(
@@ -106,6 +112,23 @@ def test_a_move_supersedes_by_its_date_not_its_arrival(athena, clock, memory, ol
         ("I prefer tea to coffee.", "I prefer coffee to tea."),
         ("My boss is Tom.", "My new boss is Sara."),
         ("Invoice 7731 is overdue.", "Invoice #7731 has been paid."),
+        ("The deadline for Kestrel is 14 June.", "The deadline for Kestrel moved to 1 July."),
+        ("Heron's deadline is 3 April.", "We pushed the Heron deadline to 10 April."),
+        ("The launch is on 3 May.", "The launch has been pushed to 10 May."),
+        ("My phone number is 555-0101.", "My new number is 555-0199."),
+        ("My email is a@old.org.", "I changed my email address to b@new.org."),
+        ("I drive a Corolla.", "I sold the Corolla and bought a Tesla."),
+        ("I use vim.", "I switched to Emacs."),
+        ("We use Jira.", "We replaced Jira with Linear."),
+        ("Kestrel runs on MySQL.", "We moved Kestrel to ClickHouse."),
+        ("I work at Fennel.", "I quit my job."),
+        ("I work at Fennel.", "I'm no longer with Fennel."),
+        ("I'm married to Jo.", "Jo and I got divorced."),
+        ("I have two kids.", "I have three children now."),
+        ("I go swimming every Tuesday.", "I don't go swimming anymore."),
+        ("I play tennis.", "I gave up tennis."),
+        ("Noor leads Kestrel.", "Omar has taken over Kestrel from Noor."),
+        ("We chose Redis for the cache.", "We chose Memcached for the cache instead."),
     ],
 )
 def test_a_change_is_current_and_what_it_changed_is_history(athena, clock, memory, old, new):
@@ -114,6 +137,7 @@ def test_a_change_is_current_and_what_it_changed_is_history(athena, clock, memor
 
     assert {fact.sources for fact in memory.facts()} == {(after.id,)}
     assert {fact.sources for fact in memory.facts(as_of=before.at)} == {(before.id,)}
+    assert len(set(texts(memory.facts()))) == len(memory.facts())
 
 
 @pytest.mark.parametrize(
@@ -133,6 +157,17 @@ def test_a_change_is_current_and_what_it_changed_is_history(athena, clock, memor
         ("I use C++.", "I don't use C#."),
         ("My friend lives in Oslo.", "My friend lives in Rome."),
         ("Invoice 7731 is paid", "Invoice 7732 is overdue"),
+        ("The deadline for Kestrel is 14 June.", "The deadline for Atlas moved to 1 July."),
+        ("My work number is 555-1000.", "My home number is 555-2000."),
+        ("My rent is 900 euros.", "My rent might go up to 1000 euros."),
+        ("I work at Fennel.", "I left Fennel early today."),
+        ("I work at Fennel.", "I nearly quit my job."),
+        ("I work at Fennel.", "I was laid off last year."),
+        ("I live in Porto.", "I moved to Lumen as an analyst."),
+        ("I use Python.", "I switched to Firefox."),
+        ("I use Postgres.", "I switched to SQLite for tests."),
+        ("I use Postgres.", "We migrated from MySQL to MariaDB."),
+        ("I drive a Corolla.", "My brother sold his Corolla."),
     ],
 )
 def test_a_fact_stays_current_beside_one_that_does_not_contradict_it(
@@ -172,6 +207,9 @@ def test_the_later_of_two_messages_with_one_time_wins(athena, clock, memory):
         "Please reply to this.\n\nFrom: Bo\nSubject: Hello\n\nI live in Oslo.",
         "> I live in Oslo.\nWho wrote that?",
         "I work at night.",
+        "I live in fear of Mondays.",
+        "As a nurse, you should know this.",
+        "As a student, I partied a lot.",
         "I love your idea!",
     ],
 )
@@ -229,6 +267,8 @@ def test_users_do_not_see_each_others_claims_about_one_person(athena, clock):
         "Ines lives in Porto.",
         "the spare key: flowerpot",
         "I am not vegetarian",
+        "I sold the sofa.",
+        "I got divorced.",
         "我的猫叫豆包",
         "?",
     ],

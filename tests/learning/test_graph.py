@@ -184,3 +184,24 @@ def test_neither_the_graph_nor_a_copy_fed_by_changes_depends_on_the_order_of_not
 
     assert graph == in_order.graph.snapshot()
     assert set(shuffled.facts()) == set(in_order.facts())
+
+
+def test_a_decision_for_a_tool_enters_the_graph(athena, clock, memory):
+    tell(athena, clock, "We decided to go with Postgres for the billing service.")
+
+    assert edges(memory) == {("billing service", "uses", "Postgres")}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "name"),
+    [
+        ("Katherine (Kate) leads Atlas.", "Kate lives in York.", "Katherine"),
+        ("Noor Haddad leads Atlas.", "Noor lives in York.", "Noor Haddad"),
+        ("Robert, also known as Bob, leads Atlas.", "Bob lives in York.", "Robert"),
+    ],
+)
+def test_a_short_name_joins_its_owner(athena, clock, memory, first, second, name):
+    tell(athena, clock, first)
+    tell(athena, clock, second)
+
+    assert edges(memory) == {(name, "leads", "Atlas"), (name, "lives in", "York")}

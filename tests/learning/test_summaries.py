@@ -21,6 +21,12 @@ def open_items(memory):
         ("The tax forms are in the top drawer.", 0.4, 0.7),
         ("I went swimming yesterday.", 0.4, 0.7),
         ("Wie entkalke ich einen Wasserkocher?", 0.4, 0.7),
+        ("What is Kubernetes?", 0.4, 0.7),
+        ("I run the script and I keep getting a 404.", 0.4, 0.7),
+        ("I'm not vegetarian any more.", 0.85, 1),
+        ("I use a wheelchair.", 0.85, 1),
+        ("Priya is on maternity leave until March.", 0.85, 1),
+        ("Project Heron must be GDPR compliant.", 0.85, 1),
         ("I'm allergic to walnuts.", 0.85, 1),
         ("Noor leads Kestrel.", 0.85, 1),
         ("We agreed to ship without the export.", 0.85, 1),
@@ -71,6 +77,12 @@ def test_a_summary_is_short_whatever_the_message(store, clock, text):
             "The gearbox will be delivered.",
             "The gearbox arrived.",
         ),
+        ("TODO: email the landlord about the boiler", "The boiler hums.", "I emailed the landlord"),
+        ("Note to self: buy a charger", "I lost a charger.", "I bought a charger."),
+        ("The login bug isn't fixed yet.", "The login bug is odd.", "I fixed the login bug."),
+        ("I'll send the report tomorrow.", "I wrote the report.", "I sent the report."),
+        ("Let's come back to the logo.", "The logo is blue.", "We chose the logo."),
+        ("I need to call the plumber.", "I paid the plumber.", "No need to call the plumber."),
         ("Invoice 7732 is overdue.", "Invoice 7731 is paid.", "They paid invoice 7732."),
         (
             "I must book a flight to Oslo.",
@@ -87,6 +99,26 @@ def test_an_item_is_open_until_a_later_chain_resolves_it(
     assert len(memory.chains()[0].open_items) == 1
 
     tell(athena, clock, resolved)
+
+    assert open_items(memory) == []
+
+
+@pytest.mark.parametrize(
+    "said",
+    ["To do:\n- call the vet\n- renew the lease", "I need to call the vet and renew the lease."],
+)
+def test_each_errand_of_a_list_is_an_item(athena, clock, memory, said):
+    tell(athena, clock, said)
+
+    assert open_items(memory) == ["I need to call the vet.", "I need to renew the lease."]
+
+
+def test_a_reply_can_leave_something_open_but_its_advice_is_no_task(athena, clock, memory):
+    reply = assistant("We need to add logging. The memory leak remains unresolved.")
+    tell(athena, clock, "Why does the server crash?", reply)
+    assert open_items(memory) == ["The memory leak remains unresolved."]
+
+    tell(athena, clock, "I fixed the memory leak.")
 
     assert open_items(memory) == []
 
@@ -120,6 +152,7 @@ def test_an_open_item_names_its_day(athena, clock, memory):
         "Must have been fun!",
         "Don't open with the plate, start with what's unresolved.",
         "Always list the invoices that are overdue.",
+        "From now on, remind me to use metric units.",
     ],
 )
 def test_a_turn_of_phrase_opens_nothing(athena, clock, memory, said):

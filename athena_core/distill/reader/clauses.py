@@ -77,21 +77,26 @@ def clauses(sentence: str) -> list[Clause]:
     label, colon, rest = sentence.partition(": ")
     if colon and (opening := rules().labels.get(label.lower())):
         sentence = f"{opening} {rest.rstrip('?')}"
-    grammar, words = rules().grammar, read_words(sentence)
-    if rules().cues.isdisjoint(map(_KEY, words)) and "ed" not in sentence:
+    table, words = rules(), read_words(sentence)
+    grammar, every = table.grammar, set(map(_KEY, words))
+    if table.cues.isdisjoint(every) and not any(key.endswith("ed") for key in every):
         return []
-    parts = list(_parts(words))
-    asks = bool(parts) and "?" in sentence[-3:]
+    asks, single = "?" in sentence[-3:], table.joints.isdisjoint(every)
+    if not words or (asks and single and table.task_cues.isdisjoint(every)):
+        return []
+    parts = [("", words)] if single else list(_parts(words))
+    asks = asks and bool(parts)
     casual = _is_casual(sentence)
     unreal = asks and len(parts[-1][1]) <= 3 and parts[-1][1][0].key in grammar.tags
     found: list[Clause] = []
     when: list[Word] = []
     for position, (joint, part) in enumerate(parts, 1):
-        lead, words = _opening(part)
+        leads_in = part[0].key in table.leads_in or part[0].key[0].isdigit()
+        lead, words = _opening(part) if leads_in else ([], part)
         when = lead or when
         if not words:
             continue
-        keys = [word.key for word in words]
+        keys = list(map(_KEY, words))
         question = asks and keys[0] in grammar.question_words
         if joint in _REASONS and found:
             unreal = False
@@ -167,8 +172,6 @@ def _aside(words: list[Word], comma: int) -> int:
 def _opening(words: list[Word]) -> tuple[list[Word], list[Word]]:
     """Split a clause into the time phrase that opens it and the rest, less any filler."""
     grammar, time = rules().grammar, rules().time
-    if words[0].key not in rules().leads_in and not words[0].key[0].isdigit():
-        return [], words
     keys = [word.key for word in words[:12]]
     start = 0
     while (length := grammar.openers.at(keys, start)) and keys[start : start + 2] != _NO_NEED:

@@ -53,9 +53,8 @@ def ceased(source: Source, said: Statement) -> list[Note]:
 
 def _habit(keys: list[str]) -> str:
     """Return the slot that an activity's habits share, whenever it is done."""
-    table = rules()
-    untimed = table.no_matter | table.time.habitual | table.time.repeats | table.grammar.trailers
-    activity = [key for key in keys if key not in untimed and key not in ("go", "goes", "going")]
+    no_activity = rules().no_activity
+    activity = [key for key in keys if key not in no_activity]
     return f"{HABIT} ({key_of(' '.join(activity))})"
 
 

@@ -132,9 +132,12 @@ class Rules:
         self.undoes = grammar.negators | grammar.modals | {"almost", "nearly", "half"}
         self.no_matter = self.time.words | self.time.links | grammar.adverbs | tasks.closers
         self.no_matter |= tasks.fillers | grammar.pointers
+        self.no_activity = self.no_matter | self.time.habitual | self.time.repeats
+        self.no_activity |= grammar.trailers | {"go", "goes", "going"}
         self.auxiliaries = grammar.adverbs | {"have"}
         self.no_person = self.values.tools | self.values.regions | self.values.pastimes
-        self.task_cues = tasks.open_states | tasks.cues
+        self.open_cues = frozenset(state.rpartition(" ")[2] for state in tasks.open_states)
+        self.task_cues = self.open_cues | tasks.cues
         self.joints = grammar.breaks | grammar.weak_breaks
         self.leads_in = _parts_of(grammar.openers) | self.time.words | self.time.links
         # Most sentences hold none of these, and need no further reading.

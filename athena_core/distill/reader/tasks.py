@@ -122,6 +122,8 @@ def _open_state(source: Source, clause: Clause) -> list[Task]:
     mended = keys[-4:-1] == ["needs", "to", "be"] or keys[-2:-1] == ["needs"]
     if mended and keys[0] in ("the", "my", "our") and "fix" in actions_of(keys[-1]):
         return opening(source, wording(clause.words), "fix", keys[: keys.index("needs")])
+    if "still" not in keys and rules().open_cues.isdisjoint(keys):
+        return []
     for at, key in enumerate(keys[1:], 1):
         after_be = not {"be", "'s", "remains"}.isdisjoint(keys[max(at - 2, 0) : at])
         is_open = (table.open_states.at(keys, at) and after_be and "not" not in keys) or (
