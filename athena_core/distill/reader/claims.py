@@ -160,10 +160,10 @@ def _absolute(period: Period, before: str, after: str) -> tuple[str, str]:
     if previous in ("every", "each"):
         return before + period.phrase, after
     label = period.label
-    if period.start == period.end and any(month in period.phrase.lower() for month in MONTHS):
-        label = f"{period.phrase} {period.start.year}"  # "1 July" lacks only its year.
     if " to " in label or after[:1] in ("'", "’") or previous in ("my", "our", "a", "the"):
         return f"{before}{period.phrase} ({label})", after
+    if period.start == period.end and any(month in period.phrase.lower() for month in MONTHS):
+        label = f"{period.phrase} {period.start.year}"  # "1 July" lacks only its year.
     if following in rules().time.parts:
         label, after = f"the {following} of {label}", after.replace(f" {following}", "", 1)
     if previous not in _PREPOSITIONS:

@@ -208,11 +208,9 @@ def _rival(words: list[Word], end: int) -> str:
 def _employer(source: Source, said: Statement, sense: Sense, end: int) -> Note | None:
     """Return the second fact of "I'm a nurse at Fennel"."""
     clause, works_at = said.clause, rules().predicates["works at"]
-    if sense.predicate.slot != "works as" or clause.keys[end : end + 1] not in (
-        ["at"],
-        ["for"],
-        ["of"],
-    ):
+    link = "".join(clause.keys[end : end + 1])
+    heads = link == "of" and clause.keys[end - 1] in rules().values.heads
+    if sense.predicate.slot != "works as" or not (heads or link in ("at", "for")):
         return None
     if not (span := read_value(works_at, clause, end + 1)):
         return None

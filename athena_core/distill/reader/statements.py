@@ -159,6 +159,6 @@ class Statements:
 def _first_name(source: Source, who: Subject) -> list[Note]:
     """Return that "Noor" may mean Noor Haddad."""
     first, *rest = who.name.split()
-    full = who.named and len(rest) == 1 and who.name.istitle() and rest[0].isalpha()
+    full = who.named and len(rest) == 1 and who.name.istitle() and (first + rest[0]).isalpha()
     titled = first.lower() in rules().grammar.titles
     return [source.alias(who.name, first)] if full and not titled else []
