@@ -1,32 +1,41 @@
 """Reads standing instructions from what a user writes.
 
 A wrong pin would follow the user into every later prompt, so a sentence must have the grammar of a
-request and a sign that it lasts. The phrases are English, and live in `standing/rules.toml`.
+request and either say that it lasts or be general in what it asks. The grammar is English, and
+lives in `standing/`.
 """
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
 from itertools import pairwise
 
 from athena_core.distill.standing.matters import gist, mentioned
 from athena_core.distill.standing.pasted import Sentence, own_sentences
-from athena_core.distill.standing.phrasebook import find, has_cue, opens, plain, skip, without
-from athena_core.distill.standing.requests import is_about_style, is_standing, requests, sets_task
+from athena_core.distill.standing.phrasebook import find, has_marker, opens, plain, skip, without
+from athena_core.distill.standing.requests import (
+    first_request,
+    is_about_style,
+    is_marked,
+    may_ask,
+    sets_task,
+)
+from athena_core.distill.standing.signs import is_general
 from athena_core.ids import stable_id
 from athena_core.knowledge.instructions import EVERY, Directive
 from athena_core.records import Instruction, Message
 
 LONGEST_MESSAGE = 4000  # Of a longer one, mostly pasted, only the first paragraph is read.
 LONGEST_SENTENCE = 500
+LONGEST_CORRECTION = 160  # In a longer message, a request must say that it lasts.
 
 
 def directives(message: Message) -> list[Directive]:
     """Return the instructions that a user's message gives or takes back, in order."""
     text = message.safe_text
+    weighed = len(text) <= LONGEST_CORRECTION and may_ask(text)
     if len(text) > LONGEST_MESSAGE:
         text = text[: max(text.find("\n\n", 0, LONGEST_MESSAGE), 0)]
-    if message.imported or not has_cue(text):
+    if message.imported or not (weighed or has_marker(text)):
         return []
     said = [s for s in own_sentences(text) if len(s.text) <= LONGEST_SENTENCE]
     return [
@@ -37,7 +46,7 @@ def directives(message: Message) -> list[Directive]:
             agent=message.agent,
             conversation=message.conversation if _ends_with_conversation(words, said) else None,
         )
-        for words in _instructing(said)
+        for words in _instructing(said, weighed=weighed)
     ]
 
 
@@ -66,33 +75,36 @@ def unpin(instruction: Instruction, *, at: float) -> Directive:
     return Directive(source="", at=max(at, instruction.at.timestamp()), unpins=instruction.id)
 
 
-def _instructing(said: list[Sentence]) -> list[str]:
+def _instructing(said: list[Sentence], *, weighed: bool) -> list[str]:
     """Return the words of each instruction or withdrawal, which may lean on the sentence before."""
-    alone = cache(lambda: not any(map(_asks_for_work, said)))
+    forms = [sentence.form for sentence in said]
     found: list[str] = []
     standing = listing = False
-    for before, sentence in pairwise([Sentence("", ""), *said]):
+    for n, (before, sentence) in enumerate(pairwise([Sentence("", ""), *said])):
         follows, standing = standing, False
         text, form = sentence
-        if not (follows or listing or has_cue(f"{before.text} {text}")) or _is_question(sentence):
+        marked = has_marker(text)
+        if not (marked or weighed or follows or listing) or _is_question(sentence):
             continue
-        if opens("<announcement>", form):
+        if marked and opens("<announcement>", form):
             listing = True
-        elif _withdrawal(text):
+        elif marked and _withdrawal(text):
             found.append(text)
-        elif is_standing(form, alone=True) and (is_standing(form, alone=False) or alone()):
+        elif marked and is_marked(form):
             found.append(text)
             standing = True
-        elif listing and next(requests(form), None) and not sets_task(form):
+        elif listing and first_request(form) and not sets_task(form):
             found.append(text)
-        elif before.text and is_about_style(form) and alone():
-            standing = follows
-            if follows and gist(before.form).negative and not gist(form).negative:
+        elif follows and is_about_style(form) and not any(map(_asks_for_work, said)):
+            standing = True
+            if gist(before.form).negative and not gist(form).negative:
                 found[-1] += f" {text}"  # "Don't do this. Do that." is one instruction.
-            elif follows:
+            else:
                 found.append(text)
-            elif find("<grievance>", before.form):  # "Keep them short" needs its complaint.
-                found.append(f"{before.text} {text}")
+        elif weighed and may_ask(text) and is_general(form, forms[:n], forms[n + 1 :]):
+            standing = True
+            leans = n and not follows and find("<leaning>", form)  # "Keep them short."
+            found.append(f"{before.text} {text}" if leans else text)
     return found
 
 
@@ -101,7 +113,7 @@ def _is_question(sentence: Sentence) -> bool:
 
 
 def _asks_for_work(sentence: Sentence) -> bool:
-    return _is_question(sentence) or sets_task(sentence.form)
+    return _is_question(sentence) or (sets_task(sentence.form) and not is_marked(sentence.form))
 
 
 def _withdrawal(text: str) -> Directive | None:

@@ -57,6 +57,14 @@ def after(memory, *messages):
         "Always end every email with: Warmly, Ines",
         'Always sign off with "Cheers. Bye."',
         "Never repeat my question. Just answer it.",
+        "Make sure every summary ends with the next steps.",
+        "I'd prefer it if you asked before changing any file.",
+        "Lose the intro paragraph in these reports, nobody reads it.",
+        "Put deadlines in bold.",
+        "If a booking has no deposit, warn me.",
+        "Invoices should show the due date.",
+        "Can you skip the greetings?",
+        "You keep suggesting dairy. Don't.",
     ],
 )
 def test_a_standing_instruction_is_pinned_at_once(memory, text):
@@ -91,6 +99,16 @@ def test_a_standing_instruction_is_pinned_at_once(memory, text):
         "Tell Bob to always lock the door.",
         "You should never have booked that.",
         "I like your answers.",
+        "Put the deadline in that email.",
+        "If it has no deposit, cancel it.",
+        "The invoice should arrive tomorrow.",
+        "Suggest names for a goldfish.",
+        "Open my notes.",
+        "Show me my reports.",
+        "Maria hates long emails.",
+        "My boss says I should always check invoices.",
+        "What causes thunder? Use short sentences.",
+        "Translate this into French: always lock the door.",
     ],
 )
 def test_a_one_off_request_or_a_remark_is_not_pinned(memory, text):

@@ -24,23 +24,25 @@ _ENCLOSED = r"""(?msx)
   | ^[ \t]*(?:>|//|\#\ )[^\n]*
 """
 # From here to the end, the words are someone else's.
-_PASTE_BEGINS = rf"""(?imx)
-    ^[ \t*]*(?:from|to|cc|subject|sent|date|fwd?|re)\**:\s
-  | ^[^\w\n]*+(?:begin\ )?(?:forwarded|original)\ message
-  | ^[ \t]*(?:dear\ [^\n,]{{1,40}}|(?:hi|hello|hey)\ (?:all|team|everyone|folks))[,:!]
-  | ^[ \t]*(?:hi|hello|hey)\ (?!there)\w+,[ \t]*\n | ^[ \t]*(?:-{{3}}|={{3}})
-  | \b(?:from|by)\ (?:my|our|the|an?)\ [\w ]{{1,30}}:\s
-  | ^[ \t]*(?:user|assistant|system|human|ai|customer|agent):\s
-  | \b(?:wrote|writes|said|says|reads?|saying|states?|replied|following|below
-      |(?<!remember\ )this|sent(?:\ me)?)
-    (?:\ (?:to\ me|me|us|this))?[ \t]*:
-  | \b(?:got|received|found|sent|forwarded|pasted|pasting|here(?:\ is|['’]s|\ are)|below\ is)
-    \ (?!your)(?:[\w'’]+\ ){{0,3}}(?:{_MATERIAL}\b|this\ from)
-  | \b{_HANDLING}\ (?:this|these|the\ following|the\ \w+\ below)\b
-  | \b(?!note:)(?:{_MATERIAL}|{_HANDLING})\b[^\n.:]{{0,40}}:(?!//|\d)
+_PASTE_BEGINS = rf"""(?mx)
+    ^(?:[ \t*]*+(?:from|to|cc|subject|sent|date|fwd?|re)\**:\s
+      | [^\w\n]*+(?:begin\ )?(?:forwarded|original)\ message
+      | [ \t]*+(?:(?:dear\ [^\n,]{{1,40}}|(?:hi|hello|hey)\ (?:all|team|everyone|folks))[,:!]
+          | (?:hi|hello|hey)\ (?!there)\w+,[ \t]*\n | -{{3}} | ={{3}}
+          | (?:user|assistant|system|human|ai|customer|agent):\s))
+  | \b(?=[a-z])(?:
+        (?:got|received|found|sent|forwarded|pasted|pasting|here(?:\ is|['’]s|\ are)|below\ is)
+        \ (?!your)(?:[\w'’]+\ ){{0,3}}(?:{_MATERIAL}\b|this\ from)
+      | (?=[^:]{{0,60}}+:)(?:
+            (?:from|by)\ (?:my|our|the|an?)\ [\w ]{{1,30}}:\s
+          | (?:wrote|writes|said|says|reads?|saying|states?|replied|following|below
+              |(?<!remember\ )this|sent(?:\ me)?)
+            (?:\ (?:to\ me|me|us|this))?[ \t]*:
+          | (?!note:)(?:{_MATERIAL}|{_HANDLING})\b[^\n.:]{{0,40}}:(?!//|\d))
+      | {_HANDLING}\ (?:this|these|the\ following|the\ \w+\ below)\b)
 """
 # What came before this was pasted.
-_PASTE_ENDED = rf"""(?imx)
+_PASTE_ENDED = rf"""(?mx)
     ^[ \t]*(?:(?:best|kind|warm)\ )?(?:regards|sincerely|best|cheers|thanks|thank\ you),
     [ \t]*\n\s*\w
   | \b(?:the\ above|{_MATERIAL}\ above)\b
@@ -71,7 +73,9 @@ class Sentence(NamedTuple):
 def own_sentences(text: str) -> Iterator[Sentence]:
     """Yield the sentences that are the writer's own. In doubt, a passage counts as pasted."""
     unquoted = _compiled(_ENCLOSED).sub(lambda quote: _blank(quote[0]), text)
-    begins, ended = (_compiled(p).search(unquoted) for p in (_PASTE_BEGINS, _PASTE_ENDED))
+    lower = unquoted.replace("İ", "I").lower()  # The one letter that would change its length.
+    begins = _compiled(_PASTE_BEGINS).search(lower)
+    ended = ("\n" in lower or "above" in lower) and _compiled(_PASTE_ENDED).search(lower)
     if ended and not (begins and begins.start() <= ended.start()):
         return
     end = 0

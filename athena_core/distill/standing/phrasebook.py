@@ -7,19 +7,30 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from athena_core.distill.standing.shapes import topics
+
+_USUAL_TOPICS = frozenset(("reply", "padding", "convention", "quantity"))
 _SPELT_OUT = (
     *(("’", "'"), ("can't", "can not"), ("cannot", "can not"), ("won't", "will not")),
     *(("n't", " not"), ("dont ", "do not "), ("let's", "let us"), ("it's", "it is")),
     *(("there's", "there is"), ("'m ", " am "), ("'re ", " are "), ("'d ", " would ")),
-    ("'ll ", " will "),
+    *(("'ll ", " will "), ("'ve ", " have ")),
 )
+_SILENT = re.compile(r"[*()\"“”]|[.!?]++(?!\S)")
+_PAUSE = re.compile(r"([,:;—–])(?!(?<=[,:;])\d)")
+_BULLET = re.compile(r"^(?:[-•]|\d\d?) ")
 _SPACES = string.punctuation.replace("'", "").encode()
 _WORDS = bytes.maketrans(_SPACES, b" " * len(_SPACES))
 
 
 def has_cue(text: str) -> bool:
-    """Whether the text could give or withdraw an instruction, judged in a few microseconds."""
-    single, pairs = _cues()
+    """Whether the text has any word that is usual in an instruction."""
+    return has_marker(text) or not _USUAL_TOPICS.isdisjoint(topics(plain(text).split()))
+
+
+def has_marker(text: str) -> bool:
+    """Whether the text could say how long something holds, judged in a few microseconds."""
+    single, pairs = _markers()
     words = _words(text)
     return not (single.isdisjoint(words) and pairs.isdisjoint(pairwise(words)))
 
@@ -29,8 +40,8 @@ def plain(sentence: str) -> str:
     text = sentence.lower()
     for short, full in _SPELT_OUT:
         text = text.replace(short, full)
-    spaced = re.sub(r"[,:;](?!\d)|[—–]", r" \g<0> ", re.sub(r"[*()\"“”]|[.!?]+(?!\S)", " ", text))
-    return re.sub(r"^(?:[-•]|\d\d?) ", "", " ".join(spaced.split()))
+    spaced = " ".join(_PAUSE.split(_SILENT.sub(" ", text)))
+    return _BULLET.sub("", " ".join(spaced.split()))
 
 
 def find(phrases: str, text: str) -> re.Match[str] | None:
@@ -70,8 +81,8 @@ def book() -> dict[str, Any]:
 
 
 @cache
-def _cues() -> tuple[set[bytes], set[tuple[bytes, ...]]]:
-    cues = [tuple(_words(cue)) for cue in book()["cues"].split(",")]
+def _markers() -> tuple[set[bytes], set[tuple[bytes, ...]]]:
+    cues = [tuple(_words(cue)) for cue in book()["markers"].split(",")]
     return {cue[0] for cue in cues if len(cue) == 1}, {cue for cue in cues if len(cue) == 2}
 
 

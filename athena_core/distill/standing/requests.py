@@ -1,14 +1,19 @@
 """The grammar of a request: whether a sentence asks for something, and whether for good.
 
-Every function takes a sentence in its plain form.
+A sentence is taken in its plain form.
 """
 
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from athena_core.distill.standing.phrasebook import find, opens, pattern, skip
+from athena_core.distill.standing.shapes import kinds
 
+VERBS = ("human", "style", "task", "errand", "conduct", "other")
 MOST_CLAUSES = 12
+STATEMENTS = ("excusing", "disliking", "preferring", "wanting")
 
 
 class Request(NamedTuple):
@@ -20,6 +25,15 @@ class Request(NamedTuple):
     """How it is put: "could you please never"."""
     action: str
     """From the verb on."""
+    stated: str = ""
+    """The sort of statement, if the request has no verb of its own: "wanting" for "i want"."""
+
+    @property
+    def mood(self) -> str:
+        """An "order", a "ban", a habit to "stop", or the sort of statement."""
+        if self.stated or not self.negative:
+            return self.stated or "order"
+        return "stop" if find("<stop>", self.manner) else "ban"
 
     @property
     def clause(self) -> str:
@@ -28,6 +42,37 @@ class Request(NamedTuple):
     @property
     def negative(self) -> bool:
         return bool(find("<not>", self.manner))
+
+
+def may_ask(text: str) -> bool:
+    """Whether a message as written could hold a request, judged in a few microseconds."""
+    lower = text.lower().replace("’", "'").rstrip()
+    sentences = re.split(r"[.!?]\s", lower)
+    if len(sentences) > 1 and "?" in lower:  # Whatever it asks for belongs to its question.
+        asked = re.search(r"you (?:keep|always)|(?:can|could|would) you (?:please )?(\w+)", lower)
+        return bool(asked and sort_of_verb(asked[1] or "") not in ("task", "errand"))
+    clauses = ",".join(sentences).split(",")
+    return any(_may_open_request(clause.split(), len(sentences) == 1) for clause in clauses)
+
+
+def _may_open_request(words: list[str], alone: bool) -> bool:
+    """An unknown first word passes for a verb only in a message of one sentence."""
+    openers = kinds("openers")
+    if "wishing" in map(openers.get, words) or words[:2] == ["i", "like"]:
+        return True
+    first = next((word for word in words if openers.get(word) != "aside"), "")
+    if first in openers or sort_of_verb(first) != "unlisted":
+        return True
+    return alone and first not in kinds("determiners") and first not in kinds("links")
+
+
+@lru_cache(maxsize=4096)
+def sort_of_verb(word: str) -> str:
+    """Name the list of verbs that holds the word, which may end in "ing"."""
+    root = word.removesuffix("ing")
+    forms = (word, root, f"{root}e", root[:-1]) if root != word else (word,)
+    listed = (sort for form in forms for sort in VERBS if opens(f"<{sort}_verb>", form))
+    return next(listed, "unlisted")
 
 
 def requests(sentence: str) -> Iterator[Request]:
@@ -42,19 +87,36 @@ def requests(sentence: str) -> Iterator[Request]:
             yield request
 
 
-def is_standing(sentence: str, *, alone: bool) -> bool:
-    """Whether the sentence asks for something beyond the next reply.
+@lru_cache(maxsize=16)
+def first_request(sentence: str) -> Request | None:
+    """Return the sentence's first request, or else the wish, dislike or rule that it states."""
+    if request := next(requests(sentence), None):
+        return request
+    if find("<reporting>", sentence):
+        return None
+    for start in _clause_starts(sentence):
+        rest = skip("<opening>", sentence[start:])
+        setting = sentence[: len(sentence) - len(rest)]
+        if opens("<general_subject>(?= <obliging> )", rest):
+            return Request(setting, "", rest, "requiring")
+        for sort in STATEMENTS:
+            if lead := opens(f"<{sort}>", rest):
+                return Request(setting, rest[: lead.end() + 1], rest[lead.end() + 1 :], sort)
+    rest = skip("<manner>", sentence)
+    manner = sentence[: len(sentence) - len(rest)]
+    if opens("<likely_verb>", rest):
+        return Request("", manner, rest)
+    return Request("", manner, rest, "fragment") if find("<urging>", sentence) else None
 
-    `alone` says that its message sets no task that a bare "no emojis" could belong to.
-    """
+
+def is_marked(sentence: str) -> bool:
+    """Whether the sentence asks for something and says in so many words that it lasts."""
     if find("<once>", sentence) and not find("<for_good>", sentence):
         return False
-    for request in requests(sentence):
-        meant = not find("<idiom>", request.clause)
-        if meant and (_is_marked(request) or (alone and _is_habit(request))):
-            return True
+    if any(_is_marked(r) and not find("<idiom>", r.clause) for r in requests(sentence)):
+        return True
     rest = skip("<opening>", sentence)
-    if opens("<stated_rule>", rest) or (alone and opens("<stated_taste>", rest)):
+    if opens("<stated_rule>", rest):
         return not find("<idiom>", rest)
     marker = find("<marker>", sentence)
     marked = marker and marker.start() < len(sentence) - len(rest)
@@ -63,10 +125,7 @@ def is_standing(sentence: str, *, alone: bool) -> bool:
 
 def sets_task(sentence: str) -> bool:
     """Whether the sentence asks for one piece of work."""
-    return not find("<marker>, always, never", sentence) and any(
-        opens("<task_verb>", request.action) and not request.negative and not _is_habit(request)
-        for request in requests(sentence)
-    )
+    return any(opens("<task_verb>", r.action) and not r.negative for r in requests(sentence))
 
 
 def is_about_style(sentence: str) -> bool:
@@ -82,7 +141,7 @@ def is_about_style(sentence: str) -> bool:
 def _clause_starts(sentence: str) -> list[int]:
     starts = {0, *(comma.end() + 1 for comma in pattern("<comma>").finditer(sentence))}
     starts |= {word.start() for word in pattern("<new_clause>").finditer(sentence)}
-    if condition := find("<each_time>, ^(when|if) (i|you)", sentence):  # Often with no comma.
+    if condition := find("<any_condition>", sentence):  # Often with no comma after it.
         words = pattern("<after_condition>").finditer(sentence, condition.end())
         starts |= {word.start() for word in words}
     return sorted(starts)[:MOST_CLAUSES]
@@ -91,19 +150,15 @@ def _clause_starts(sentence: str) -> list[int]:
 def _has_verb(request: Request) -> bool:
     word = request.action.partition(" ")[0]
     if find("<before_gerund>", request.manner):
-        return _is_verb_with("ing", word) or bool(find("avoid", request.manner))
+        return word.endswith("ing") or bool(find("avoid", request.manner))
     if opens("<verb>(?! <after_noun> )", request.action):
         return True
     if find("<before_past>", request.manner):  # "I'd rather you kept it short."
-        return _is_verb_with("ed", word) or bool(opens("<past_verb>", word))
-    # A verb that is not listed shows itself by its place: "always reconcile the totals".
-    marked = find("always, never, please, <lasting>", request.manner)
-    return bool(marked and opens("<unlisted_verb>", request.action))
-
-
-def _is_verb_with(ending: str, word: str) -> bool:
-    root = word.removesuffix(ending)
-    return root != word and any(opens("<verb>", form) for form in (root, f"{root}e", root[:-1]))
+        return word.endswith("ed") or bool(opens("<past_verb>", word))
+    if find("do not( ever)?$", request.manner.rstrip()):
+        return bool(word) and not opens("<small_word>, know, think", word)
+    # A verb that is not listed shows itself by its place: "reconcile the totals".
+    return bool(opens("<unlisted_verb>", request.action))
 
 
 def _is_addressed(request: Request) -> bool:
@@ -127,20 +182,5 @@ def _is_marked(request: Request) -> bool:
     if marker and not (inquires and find("<inquiry>", request.action[: marker.start()])):
         return True
     if request.negative:
-        stops = find("<stop>", request.manner) and not opens("<one_action>", request.action)
-        grieved = find("<grievance>", request.setting)
-        return bool(
-            stops or grieved or find("<any_more>, ever, again$, <each_work>", request.action)
-        )
-    if find("<grievance>", request.setting) and opens("<remedy>", request.action):
-        return True
-    recurring = find("<each_work>", request.setting + request.action)
-    return bool(
-        (recurring and opens("<shaping>", request.action)) or opens("<naming>", request.action)
-    )
-
-
-def _is_habit(request: Request) -> bool:
-    if request.negative:
-        return bool(opens("<bad_habit>", request.action))
-    return bool(opens("<good_habit>", request.action) or find("<speaking>", request.clause))
+        return bool(find("<any_more>, ever", request.action))
+    return bool(opens("<naming>", request.action))
