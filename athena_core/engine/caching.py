@@ -18,7 +18,7 @@ from athena_core.storage.codec import body_of, message_of, pack, unpack
 from athena_core.storage.conversations import WindowBase
 from athena_core.storage.log import Logged
 from athena_core.storage.owners import Owner
-from athena_core.storage.redis import Keys, Redis
+from athena_core.storage.servers.redis import Keys, Redis
 
 
 class Cache:

@@ -135,7 +135,7 @@ class Mirrors:
 
     def _start_cache(self, engine: "Engine", given: object) -> None:
         from athena_core.engine.caching import Cache
-        from athena_core.storage.redis import Redis
+        from athena_core.storage.servers.redis import Redis
 
         server = Redis(given)
         self._closers.append(server.close)
@@ -145,8 +145,8 @@ class Mirrors:
 
     def _start_graph(self, engine: "Engine", given: object) -> None:
         from athena_core.engine.projecting import Projection
-        from athena_core.storage.bolt import Bolt
-        from athena_core.storage.neo4j import Neo4j
+        from athena_core.storage.servers.bolt import Bolt
+        from athena_core.storage.servers.neo4j import Neo4j
 
         bolt = Bolt(given)
         self._closers.append(bolt.close)

@@ -65,6 +65,6 @@ def connect(store: Store, *, create: bool = True) -> Database:
         raise InputError(
             f"A store cannot be a {scheme}:// URL; give a path or a postgresql:// URL."
         )
-    from athena_core.storage.postgres import Postgres
+    from athena_core.storage.servers.postgres import Postgres
 
     return Postgres(location)

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 from athena_core import forks
 from athena_core.errors import InputError, UnavailableError, needs_extra
-from athena_core.storage import urls
-from athena_core.storage.watchdog import Watchdog
+from athena_core.storage.servers import urls
+from athena_core.storage.servers.watchdog import Watchdog
 
 with needs_extra("neo4j"):
     import neo4j

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from athena_core.errors import InputError, UnavailableError, needs_extra
-from athena_core.storage import urls
-from athena_core.storage.watchdog import Watchdog
+from athena_core.storage.servers import urls
+from athena_core.storage.servers.watchdog import Watchdog
 
 with needs_extra("redis"):
     import redis

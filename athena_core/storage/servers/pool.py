@@ -12,8 +12,8 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 
 from athena_core import forks
 from athena_core.errors import StoreError
-from athena_core.storage import planner
 from athena_core.storage.database import Row
+from athena_core.storage.servers import planner
 
 T = TypeVar("T")
 PATIENCE = 5  # Seconds to wait for a server that is away.

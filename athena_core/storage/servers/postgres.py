@@ -10,14 +10,14 @@ from time import monotonic
 from typing import Any, TypeVar
 
 from athena_core.errors import StoreError, needs_extra
-from athena_core.storage import planner, urls
 from athena_core.storage.database import ConnectionLostError, Row, Sql
+from athena_core.storage.servers import planner, urls
 
 with needs_extra("postgres"):
     import psycopg
     from psycopg.conninfo import conninfo_to_dict
 
-    from athena_core.storage.pool import PATIENCE, Pool
+    from athena_core.storage.servers.pool import PATIENCE, Pool
 
 T = TypeVar("T")
 Cursor = psycopg.Cursor[Row]

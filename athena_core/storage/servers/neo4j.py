@@ -8,8 +8,8 @@ from urllib.parse import quote
 from athena_core.errors import UnavailableError
 from athena_core.knowledge.graph import Changes, Edge
 from athena_core.records import Entity, Graph, Records, Relation
-from athena_core.storage import cypher
-from athena_core.storage.bolt import Bolt
+from athena_core.storage.servers import cypher
+from athena_core.storage.servers.bolt import Bolt
 
 Who = tuple[str, str]
 
