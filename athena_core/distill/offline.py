@@ -1,7 +1,7 @@
 """Distillation without an LLM: one pass over a chain's sentences."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from athena_core.distill.digest import Digest
@@ -30,11 +30,8 @@ _THE_USER = re.compile(r"(?i)(?:the )?user(['’]s)?(?= )")
 _NOTED = Sense(Predicate("noted", "noted", kind="thing"))
 
 
-def distil(messages: Sequence[Message], plain: Container[str] = ()) -> Digest:
-    """Return the summary, importance and notes of a closed chain.
-
-    `plain` has the ids of messages that are known to give no instruction.
-    """
+def distil(messages: Sequence[Message]) -> Digest:
+    """Return the summary, importance and notes of a closed chain."""
     notes: list[Note] = []
     said: list[Line] = []
     replies: list[Line] = []
@@ -55,7 +52,7 @@ def distil(messages: Sequence[Message], plain: Container[str] = ()) -> Digest:
     lines = [line for line in said + replies if line.priority > 1 or len(line.terms - chatter) > 1]
     summary = summarise(lines or (said + replies)[:1])
     lasting = any(line.lasting for line in said) or any(
-        directives(m) for m in messages if m.role == "user" and m.id not in plain
+        directives(m) for m in messages if m.role == "user"
     )
     spoken = set().union(*(line.terms for line in said or replies))
     topics = spoken - chatter

@@ -109,6 +109,8 @@ def test_a_standing_instruction_is_pinned_at_once(memory, text):
         "My boss says I should always check invoices.",
         "What causes thunder? Use short sentences.",
         "Translate this into French: always lock the door.",
+        "Don't explain, just send the file.",
+        "Don't include onions, give me a pasta recipe.",
     ],
 )
 def test_a_one_off_request_or_a_remark_is_not_pinned(memory, text):

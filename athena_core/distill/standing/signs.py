@@ -36,7 +36,7 @@ def is_general(sentence: str, before: Sequence[str], after: Sequence[str]) -> bo
 def signs(sentence: str, before: Sequence[str], after: Sequence[str]) -> set[str]:
     """Name what can be seen in a request and around it; nothing, if it cannot be general."""
     request = first_request(sentence)
-    if request is None or find("<idiom>, <own_plan>, <waiting>, :$", sentence):
+    if request is None or find("<idiom>, <own_plan>, <waiting>, <errand>, :$", sentence):
         return set()
     if any(map(_sets_work, before)) or opens("<consenting>", [*before, sentence][0]):
         return set()
