@@ -51,7 +51,7 @@ class Page:
             cost = self._count(line) + 1
         else:
             # Counted apart, each piece is rounded up, which pays for the newline.
-            cost = tokens + _usual_price(f"{entry.label}:") - 1
+            cost = tokens + _usual_price(f"{entry.label}:")
         cost += sum(map(self._price, headings))
         if cost > self.room - reserve:
             return False

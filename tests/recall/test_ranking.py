@@ -282,3 +282,9 @@ def test_an_embedder_of_any_size_serves(store, clock, dims):
 
         assert found(memory, "Where is my kayak?")[0] == EVERYDAY[1]
         assert EVERYDAY[1] in texts(shown(memory, "Where is my kayak?"))
+
+
+def test_a_statement_that_partly_holds_is_marked_as_outdated_only_in_part(athena, memory, clock):
+    tell(athena, clock, ["I live in Ghent. I work at Fennel.", "I moved to Porto."], days=30)
+
+    assert "Fennel. [in part no longer current; since" in memory.recall("Where do I work?").text
