@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench notebooks
 
 demo: .venv/base
 	$(BIN)/athena demo
@@ -13,6 +13,12 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: .venv/dev
+	$(BIN)/python -m benchmarks $(DATA)
+
+notebooks: .venv/dev
+	$(BIN)/python notebooks/refresh.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,7 +1,5 @@
 """What each adapter adds to a turn, over the time that the core takes.
 
-    python -m benchmarks.adapters
-
 Real agents, chains and engines run against a model that answers at once. A turn's time inside the
 adapter's methods, less its time inside the core's, is the adapter's. Figures are medians.
 """
@@ -194,16 +192,3 @@ SETUPS = {
     "SimpleChatEngine": _engine,
     "ReActAgent": _react,
 }
-
-
-def main() -> None:
-    print("| Adapter | Earlier messages | Core, ms | Adapter, ms |\n|---|--:|--:|--:|")
-    for row in measure():
-        print(f"| {row.adapter} | {row.messages:,} | {row.core_ms:.2f} | {row.adapter_ms:.2f} |")
-    print(
-        f"\nLangGraph takes {measure_hooks():.2f} ms more to run any middleware with these hooks."
-    )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,12 +1,9 @@
 """Time each command as a user meets it: a new process, from its start to its exit.
 
-    python -m benchmarks.commands USER STORE...
-
-Each STORE is a SQLite file. The commands run on a copy, with the embedder in ATHENA_EMBEDDER if
+The commands run on a copy of a SQLite store, with the embedder in ATHENA_EMBEDDER if
 that is set. `chat` talks to a loopback server that answers at once.
 """
 
-import argparse
 import json
 import os
 import resource
@@ -16,7 +13,6 @@ import subprocess
 import sys
 import time
 from contextlib import closing
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
@@ -85,18 +81,3 @@ def _run(arguments: list[str]) -> str:
 def _children_cpu() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("user")
-    parser.add_argument("stores", nargs="+", type=Path)
-    arguments = parser.parse_args()
-    print("| Command | Messages | Seconds | CPU seconds |\n|---|--:|--:|--:|")
-    for store in arguments.stores:
-        for row in measure(store, arguments.user):
-            print("| `{}` | {:,} | {:.2f} | {:.2f} |".format(*row))
-
-
-if __name__ == "__main__":
-    main()

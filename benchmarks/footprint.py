@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 from statistics import median, quantiles
-from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from athena_core import Athena, OnnxEmbedder
@@ -38,23 +37,22 @@ print({_PEAK} - peaks[-1])
 """
 
 
-def measure(data: Path) -> Iterator[tuple[str, str]]:
-    """Yield a row for each figure."""
+def measure(data: Path, store: Path) -> Iterator[tuple[str, str]]:
+    """Yield a row for each figure, leaving the large store at `store`."""
     (texts, questions), clock = corpus.read(data), Clock()
-    with TemporaryDirectory() as folder:
-        store = Path(folder, "athena.db")
-        with Athena(store, clock=clock) as athena:
-            yield "Bulk load, against the embedder alone", _bulk_load(athena, clock, texts[:SIZE])
-            times = list(_turns(athena, clock, texts[SIZE:], questions))
-        yield "A turn: median", f"{median(times):.1f} ms"
-        yield "A turn: 99th percentile", f"{quantiles(times, n=100)[-1]:.1f} ms"
-        stored = texts[: SIZE + 2 * TURNS]
-        beside = (store.stat().st_size - sum(len(text.encode()) for text in stored)) / len(stored)
-        yield "Disk for a message, beside its text", f"{beside:,.0f} bytes"
-        seconds, peak = map(float, _python(_FIRST_RECALL, store, questions[0]).split())
-        yield "Opening and first recall", f"{seconds:.2f} s, {peak:.0f} MB at the peak"
-        growth = float(_python(_CROWD, Path(folder, "crowd.db")))
-        yield f"Growth while {USERS:,} users take turns, cap {CAP >> 20} MB", f"{growth:.0f} MB"
+    with Athena(store, clock=clock) as athena:
+        yield "Bulk load, against the embedder alone", _bulk_load(athena, clock, texts[:SIZE])
+        times = list(_turns(athena, clock, texts[SIZE:], questions))
+    yield "A turn: median", f"{median(times):.1f} ms"
+    yield "A turn: 99th percentile", f"{quantiles(times, n=100)[-1]:.1f} ms"
+    stored = texts[: SIZE + 2 * TURNS]
+    beside = (store.stat().st_size - sum(len(text.encode()) for text in stored)) / len(stored)
+    yield "Disk for a message, beside its text", f"{beside:,.0f} bytes"
+    runs = [_python(_FIRST_RECALL, store, question).split() for question in questions[:3]]
+    seconds, peak = (median(map(float, figures)) for figures in zip(*runs, strict=True))
+    yield "Opening and first recall", f"{seconds:.2f} s, {peak:.0f} MB at the peak"
+    growth = float(_python(_CROWD, store.with_name("crowd.db")))
+    yield f"Growth while {USERS:,} users take turns, cap {CAP >> 20} MB", f"{growth:.0f} MB"
     for program in ("import athena_core", "from athena_core import Athena"):
         yield f"`{program}`", _wall_time(sys.executable, "-c", program)
     yield "`athena --help`", _wall_time(Path(sys.executable).with_name("athena"), "--help")
