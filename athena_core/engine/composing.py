@@ -1,5 +1,6 @@
 """Decides what a context holds: every tier's share of one budget."""
 
+import itertools
 from collections.abc import Collection, Iterable, Iterator
 
 from athena_core.engine.mirrors import Mirrors
@@ -13,7 +14,6 @@ from athena_core.recall.ranking import Offer
 from athena_core.records import Context, Instruction, Relation
 from athena_core.storage.chains import ClosedChain
 from athena_core.storage.log import Logged
-from athena_core.text.terms import terms
 
 # Shares of the budget. What one part leaves unused goes to the messages.
 REQUESTS_SHARE = 1 / 3
@@ -24,6 +24,8 @@ OPENING_SHARE = 0.08
 RESUME_SHARE = 0.5
 
 RETRIEVED = 3  # The best matches, whose chains a recall warms.
+_LEAST_FOR_REQUESTS = 50  # Tokens.
+_MISFITS = 4
 _HOTTEST = 4
 _FEW_RELATIONS = 4
 
@@ -41,9 +43,10 @@ class Composition:
         self._page = Page(budget, visit.settings.count_tokens, visit.now.date())
         self._told = set(seen)  # Ids of the messages that the model will have read.
         self._shown: list[Offer] = []
+        self._left_out = 0
 
     def compose(
-        self, instructions: list[Instruction], offers: list[Offer], *, is_opening: bool
+        self, agent: str | None, conversation: str, offers: list[Offer], *, is_opening: bool
     ) -> tuple[Context, list[int]]:
         """Return the context, and the numbers of the messages that it retrieves."""
         page, text = self._page, self._question.text
@@ -51,7 +54,8 @@ class Composition:
         offers = [offer for offer in offers if offer.number in logged]
         best = sorted((o for o in offers if o.matched), key=lambda o: -o.score)[:RETRIEVED]
 
-        waiting = self._add_requests(self._by_need(instructions), REQUESTS_SHARE)
+        self._left_out, requests = self._instructions.by_need(agent, conversation, text)
+        requests = self._add_requests(requests, REQUESTS_SHARE)
         if asks_to_resume(text):
             self._add_within(RESUME_SHARE, self._volunteered(asked=True))
         self._add_within(TOPICS_SHARE, self._matching_topics(best))
@@ -65,7 +69,7 @@ class Composition:
         offers = self._add_passages(offers, logged, reserve=sum(cost for _, cost in facts))
         self._add_within(1, (entry for entry, _ in facts if self._is_news(entry)))
         self._add_passages(offers, logged, reserve=0)
-        self._add_requests(waiting, 1)
+        self._add_requests(requests, 1)
         if is_opening:
             self._add_within(OPENING_SHARE, self._volunteered(asked=False))
 
@@ -79,25 +83,19 @@ class Composition:
         numbers = [o.number for o in matches if logged[o.number].message.id in cited]
         return context, numbers[:RETRIEVED]
 
-    def _by_need(self, instructions: list[Instruction]) -> list[Instruction]:
-        """Put first the requests that share words with the question, then the newest."""
-        if len(instructions) < 2:
-            return instructions
-        asked = set(terms(self._question.text))
-        return sorted(instructions, key=lambda one: len(asked.intersection(terms(one.text))))[::-1]
-
-    def _add_requests(self, instructions: list[Instruction], share: float) -> list[Instruction]:
-        """Add requests within a share, and return those that found no room."""
-        page = self._page
-        reserve = max(0, page.room - max(int(share * page.budget), 50))
-        waiting = [
-            instruction
-            for instruction in instructions
-            if page.room - reserve < 4
-            or not page.add(entries.of_instruction(instruction), reserve=reserve)
-        ]
-        page.leave_out(len(waiting))
-        return waiting
+    def _add_requests(self, requests: Iterator[Instruction], share: float) -> Iterator[Instruction]:
+        """Add requests until a few have failed to fit in a share, and return those that are left."""
+        page, misfits = self._page, []
+        reserve = max(0, page.room - max(int(share * page.budget), _LEAST_FOR_REQUESTS))
+        for instruction in requests:
+            if page.add(entries.of_instruction(instruction), reserve=reserve):
+                self._left_out -= 1
+                continue
+            misfits.append(instruction)
+            if len(misfits) == _MISFITS:
+                break
+        page.leave_out(self._left_out)
+        return itertools.chain(misfits, requests)
 
     def _add_passages(
         self, offers: list[Offer], logged: dict[int, Logged], reserve: int
@@ -185,7 +183,7 @@ class Composition:
             if self._told.isdisjoint(open_item.sources):
                 yield entries.of_open_item(open_item, why, heat, self._zone)
         if summary and chain.summary:
-            ids = [id for _, id in sorted(self._visit.log.ids(chain.members).items())]
+            ids = list(self._visit.log.ids(chain.members).values())
             if self._told.isdisjoint(ids) and not any(map(self._remark, ids)):
                 yield entries.of_summary(chain, ids, why, heat, self._zone)
 

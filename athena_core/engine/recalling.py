@@ -64,7 +64,8 @@ def recall(
         )
         composition = Composition(visit, engine.mirrors, question, budget, [m.id for m in seen])
         context, retrieved = composition.compose(
-            visit.instructions.binding(asker.agent, asker.conversation),
+            asker.agent,
+            asker.conversation,
             _rank(visit, question, k=max(10, budget // 20)).offers(budget),
             is_opening=not earlier,
         )

@@ -1,8 +1,8 @@
 """The standing instructions that hold, folded from what the user has asked over time."""
 
 from bisect import insort
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from operator import attrgetter
@@ -10,6 +10,7 @@ from operator import attrgetter
 from athena_core.ids import stable_id
 from athena_core.knowledge.note import Note
 from athena_core.records import Instruction
+from athena_core.text.terms import terms
 
 View = tuple[str | None, str | None]
 """An agent and a conversation; None stands for any that has no directive of its own."""
@@ -69,6 +70,13 @@ class Instructions:
         """Return what binds this agent in this conversation, oldest first."""
         return list(self._fold(agent, conversation).held.values())
 
+    def by_need(
+        self, agent: str | None, conversation: str, question: str
+    ) -> tuple[int, Iterator[Instruction]]:
+        """Count what binds, and give first what shares words with the question, then the newest."""
+        fold = self._fold(agent, conversation)
+        return len(fold.held), fold.by_need(question)
+
     def standing(self) -> list[Instruction]:
         """Return what binds any agent in any conversation, oldest first."""
         views = dict.fromkeys((each.agent, each.conversation) for each in self._directives)
@@ -107,6 +115,7 @@ class _Fold:
         self._latest: dict[str, Directive] = {}
         self._replaced_by: dict[str, str] = {}
         self._with_term: defaultdict[str, set[str]] = defaultdict(set)
+        self._with_word: defaultdict[str, set[str]] = defaultdict(set)
         for directive in directives:
             self.apply(directive)
 
@@ -122,6 +131,13 @@ class _Fold:
             for ended in self._withdrawn(new):
                 self._end(ended)
 
+    def by_need(self, question: str) -> Iterator[Instruction]:
+        asked = set(terms(question)) if len(self.held) > 1 else set()
+        shared = Counter(id_ for word in asked for id_ in self._with_word.get(word, ()))
+        relevant = (self.held[id_] for id_ in shared)
+        yield from sorted(relevant, key=lambda i: (shared[i.id], i.at, i.id), reverse=True)
+        yield from (each for each in reversed(self.held.values()) if each.id not in shared)
+
     def heir(self, id_: str) -> Instruction | None:
         while id_ in self._replaced_by:
             id_ = self._replaced_by[id_]
@@ -136,7 +152,7 @@ class _Fold:
             if _replaces(new, self._latest[old]):
                 self._end(old)
                 self._replaced_by[old] = id_
-        earlier = self.held.pop(id_).sources if id_ in self.held else ()
+        earlier = self._end(id_).sources if id_ in self.held else ()
         sources = (*earlier, new.source) if new.source and new.source not in earlier else earlier
         at = datetime.fromtimestamp(new.at, UTC)
         self.held[id_] = Instruction(id_, new.text, sources, at, new.agent, new.conversation)
@@ -144,6 +160,8 @@ class _Fold:
         self._replaced_by.pop(id_, None)
         for term in _terms(new):
             self._with_term[term].add(id_)
+        for word in terms(new.text):
+            self._with_word[word].add(id_)
 
     def _withdrawn(self, new: Directive) -> list[str]:
         if new.unpins:
@@ -158,13 +176,16 @@ class _Fold:
             if new.negative in (None, (old := self._latest[id_]).negative) and _covers(new, old)
         ]
 
-    def _end(self, id_: str) -> None:
-        del self.held[id_]
-        for term in _terms(self._latest.pop(id_)):
+    def _end(self, id_: str) -> Instruction:
+        ended = self._latest.pop(id_)
+        for term in _terms(ended):
             self._with_term[term].discard(id_)
+        for word in terms(ended.text):
+            self._with_word[word].discard(id_)
+        return self.held.pop(id_)
 
-    def _mentioning(self, terms: str) -> set[str]:
-        holders = sorted((self._with_term[term] for term in terms.split()), key=len)
+    def _mentioning(self, matter: str) -> set[str]:
+        holders = sorted((self._with_term[term] for term in matter.split()), key=len)
         return set.intersection(*holders) if holders else set()
 
 

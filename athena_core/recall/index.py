@@ -92,7 +92,7 @@ class MessageIndex:
     def nearest(self, vector: Vectors, count: int, among: Rows | None) -> Rows:
         """Return the rows whose signs agree most with the vector's, best first."""
         signs = self._signs[: self.size] if among is None else self._signs.take(among, axis=0)
-        asked = np.packbits(vector > 0)[None]
+        asked = _signs_of(vector[None])
         with serial_faiss() as faiss:
             found: Rows = faiss.knn_hamming(asked, signs, min(count, len(signs)), "mc")[1][0]
         return found if among is None else among[found]
@@ -139,12 +139,20 @@ class MessageIndex:
             dims = next((len(data) // min(n, MAX_EMBEDDED) for data, n in given if data), 0)
             self.codes = np.zeros((self.size, dims), np.int8)
             self.code_sum = np.zeros(dims, np.int64)
-            self._signs = np.packbits(self.codes, axis=1)
+            self._signs = _signs_of(self.codes)
         padded = b"".join([(data or b"").ljust(n * dims, b"\0") for data, n in given])
         added = np.frombuffer(padded, np.int8).reshape(sum(counts), dims)
         self.code_sum += added.sum(axis=0, dtype=np.int64)
-        self._signs = _appended(self._signs, self.size, np.packbits(added > 0, axis=1))
+        self._signs = _appended(self._signs, self.size, _signs_of(added))
         self.codes = _appended(self.codes, self.size, added)
+
+
+def _signs_of(vectors: NDArray[Any]) -> NDArray[np.uint8]:
+    """Return one bit for each dimension, in whole 64-byte blocks, which FAISS compares fastest."""
+    bits = np.packbits(vectors > 0, axis=1)
+    signs = np.zeros((len(bits), -(-bits.shape[1] // 64) * 64), np.uint8)
+    signs[:, : bits.shape[1]] = bits
+    return signs
 
 
 def _appended(array: NDArray[T], used: int, values: NDArray[Any] | list[int]) -> NDArray[T]:

@@ -192,7 +192,7 @@ class Log(Table):
         statement = (
             f"SELECT number, {column} FROM athena_messages WHERE owner = ? AND number IN (...)"
         )
-        return dict(self._run_in(statement, numbers))
+        return dict(sorted(self._run_in(statement, numbers)))
 
     def _having(self, needed: str, columns: str, start: int, stop: int) -> list[Row]:
         return self._run(
