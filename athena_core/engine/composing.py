@@ -84,7 +84,7 @@ class Composition:
         return context, numbers[:RETRIEVED]
 
     def _add_requests(self, requests: Iterator[Instruction], share: float) -> Iterator[Instruction]:
-        """Add requests until a few have failed to fit in a share, and return those that are left."""
+        """Add requests until a few have failed to fit in a share, and return the rest."""
         page, misfits = self._page, []
         reserve = max(0, page.room - max(int(share * page.budget), _LEAST_FOR_REQUESTS))
         for instruction in requests:
