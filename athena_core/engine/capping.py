@@ -7,7 +7,7 @@ from athena_core.engine import forgetting
 from athena_core.engine.visit import Visit
 from athena_core.lifecycle.worth import Stored, Topic, least_first
 
-_REFILL_FROM = 0.95  # Deleting voids the user's indexes, so it is done seldom and in bulk.
+_REFILL_FROM = 0.97  # Deleting voids the user's indexes, so it is done seldom and in bulk.
 
 
 def enforce(visit: Visit) -> None:

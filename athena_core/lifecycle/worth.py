@@ -8,7 +8,8 @@ from athena_core.recall.traits import TRAITS, analyse
 from athena_core.records import Message
 
 _ROW_TOKENS = 30  # What keeping any message is taken to cost, so that brevity alone cannot win.
-_NOVELTY = 0.5  # The worth of a word that no other message has.
+_STANDING = 0.5  # The worth of a chain's promotion, and of its heat.
+_NOVELTY = 0.25  # The worth of a word that no other message has.
 
 
 class Stored(NamedTuple):
@@ -43,9 +44,11 @@ def least_first(topics: Sequence[Topic]) -> Iterator[list[Stored]]:
             terms, counts = read[one.number]
             has = {trait for trait, count in zip(TRAITS, counts, strict=True) if count}
             is_own = one.message.role == "user" and not has.isdisjoint({"self", "we"})
-            particulars = len(has & {"time", "past", "names"})
+            particulars = len(has & {"time", "past", "names", "number", "places"})
             if topic.promoted or one.taught or (is_own and particulars):
-                worth = topic.heat + topic.promoted + one.taught + is_own + particulars
+                worth = (
+                    _STANDING * (topic.heat + topic.promoted) + one.taught + is_own + particulars
+                )
                 worth += sum(
                     _NOVELTY / holders[term] for term in terms if one.message.role == "user"
                 )

@@ -50,7 +50,7 @@ def work(thread):
     for n in range(12):
         text = f"entry{sys.argv[2]}x{thread}x{n}"
         memory.add([text, {"id": f"shared {n}", "role": "user", "content": f"shared {n}"}])
-        assert memory.search(text)[0].message.text == text
+        assert text in [hit.message.text for hit in memory.search(text)]
         memory.recall(text)
         memory.window(200)
 

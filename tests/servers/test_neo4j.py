@@ -170,6 +170,15 @@ def test_a_worker_without_the_graph_leaves_its_work_to_one_with_it(athena, open_
     assert athena.stats().pending == ()
 
 
+def test_closing_during_background_work_raises_nothing(open_athena):
+    for n in range(20):
+        athena = open_athena()
+        athena.memory("ines").remember(f"Mira leads Project{n}.")
+        athena.close()
+
+    assert len(open_athena().memory("ines").facts()) == 20
+
+
 def test_a_store_can_retire_its_graph(open_athena):
     open_athena().close()
     teach(open_athena(graph=None), "Mira works at Fennel.")

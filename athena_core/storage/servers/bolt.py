@@ -1,6 +1,8 @@
 """The link to a Neo4j server: one round trip a query, and never a long wait."""
 
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 from urllib.parse import unquote
@@ -37,7 +39,8 @@ class Bolt:
             raise InputError(
                 f"graph must be a neo4j:// URL or a neo4j.Driver, not a {type(given).__name__}."
             )
-        self._watchdog = Watchdog()
+        self._closed = False
+        self._start_afresh()
         forks.watch(self)
 
     def check(self) -> None:
@@ -58,8 +61,13 @@ class Bolt:
             raise UnavailableError(f"{self._where} failed ({cause}).") from None
 
     def close(self) -> None:
-        """Close the driver, unless it was given, without waiting long for a frozen server."""
-        if self._url and self._driver:
+        """Close the driver, unless it was given, without waiting long for a frozen server.
+
+        A driver must not be closed under a query, so the last one in flight does it instead.
+        """
+        with self._lock:
+            self._closed, is_idle = True, not self._in_flight
+        if is_idle and self._url and self._driver:
             with suppress(*_FAILURES):
                 Watchdog().run(self._driver.close, 1)
 
@@ -69,7 +77,27 @@ class Bolt:
     def after_fork(self, *, in_child: bool) -> None:
         if in_child:  # The driver's sockets are the parent's.
             self._driver = _driver_for(self._url) if self._url else None
-            self._watchdog = Watchdog()
+            self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._watchdog, self._lock, self._in_flight = Watchdog(), threading.Lock(), 0
+
+    @contextmanager
+    def _borrowed(self) -> Iterator[neo4j.Driver]:
+        with self._lock:
+            if self._closed:
+                raise UnavailableError("This Athena is closed; open a new one.")
+            if not self._driver:
+                raise UnavailableError("A Neo4j driver cannot cross a fork; give graph= a URL.")
+            self._in_flight += 1
+        try:
+            yield self._driver
+        finally:
+            with self._lock:
+                self._in_flight -= 1
+                is_last = self._closed and not self._in_flight
+            if is_last:
+                self.close()
 
     def _run_anew_if_cut(self, query: str, values: dict[str, Any]) -> list[list[Any]]:
         # After a restart, the first query finds the pool's links dead.
@@ -78,11 +106,12 @@ class Bolt:
         return self._run(query, values)
 
     def _run(self, query: str, values: dict[str, Any]) -> list[list[Any]]:
-        if not self._driver:
-            raise UnavailableError("A Neo4j driver cannot cross a fork; give graph= a URL.")
-        with self._driver.session(
-            database=self._database, fetch_size=-1, notifications_min_severity="OFF"
-        ) as session:
+        with (
+            self._borrowed() as driver,
+            driver.session(
+                database=self._database, fetch_size=-1, notifications_min_severity="OFF"
+            ) as session,
+        ):
             result = session.run(query, values)
             rows = result.values()
             # Asking for the default database by name saves a round trip each time.
