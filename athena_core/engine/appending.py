@@ -32,7 +32,8 @@ def add(engine: Engine, who: Who, messages: Sequence[Message]) -> list[Message]:
         fresh = []
         for message in messages:
             if message.id not in stored:
-                fresh.append(stored.setdefault(message.id, message) or message)
+                stored[message.id] = message
+                fresh.append(message)
             elif (old := stored[message.id]) and content_of(old) != content_of(message):
                 raise InputError(
                     f"The id {message.id!r} already belongs to a message with other content, so "
@@ -40,25 +41,30 @@ def add(engine: Engine, who: Who, messages: Sequence[Message]) -> list[Message]:
                 )
         return fresh
 
-    append_chosen(engine, who, choose)
+    # A turn's few messages are nearly always new, so they are not looked up twice.
+    append_chosen(engine, who, choose, likely=list(messages) if len(messages) <= 2 else None)
     return [kept for message in messages if (kept := stored[message.id])]
 
 
-def append_chosen(engine: Engine, who: Who, choose: Choose) -> list[Message]:
+def append_chosen(
+    engine: Engine, who: Who, choose: Choose, *, likely: list[Message] | None = None
+) -> list[Message]:
     """Store what `choose` picks, and return it. Embedding happens while no lock is held."""
     try:
-        return _append(engine, who, choose)
+        return _append(engine, who, choose, likely)
     except ConnectionLostError as lost:
         try:  # The messages have their ids by now, so a second try cannot double them.
-            return _append(engine, who, choose)
+            return _append(engine, who, choose, likely)
         except StoreError:
             raise lost from None
 
 
-def _append(engine: Engine, who: Who, choose: Choose) -> list[Message]:
+def _append(engine: Engine, who: Who, choose: Choose, fresh: list[Message] | None) -> list[Message]:
     ready: dict[str, Prepared] = {}
-    with engine.reading(who) as visit:
-        fresh, seen = choose(visit), (visit.owner.id, visit.owner.seq)
+    seen = None
+    if fresh is None:
+        with engine.reading(who) as visit:
+            fresh, seen = choose(visit), (visit.owner.id, visit.owner.seq)
     while fresh:
         missing = [message for message in fresh if message.id not in ready]
         ready.update((one.message.id, one) for one in prepared(engine, missing))
@@ -86,6 +92,7 @@ def prepared(engine: Engine, messages: Sequence[Message]) -> list[Prepared]:
 
 
 def _store(visit: Visit, batch: Sequence[Prepared]) -> None:
+    visit.confirm_embedder()
     logged = visit.log.append(batch)
     visit.notes.append([note for one in batch for note in _immediate_notes(one.message)])
     spoken = (one for one in logged if one.message.role not in (*SYSTEM_ROLES, "note"))

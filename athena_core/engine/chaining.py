@@ -1,8 +1,10 @@
 """The life of a chain in the store: it grows, closes, is retrieved, and may be promoted."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from operator import attrgetter
 
 import numpy as np
 
@@ -22,6 +24,7 @@ from athena_core.storage.log import Logged
 
 LONGEST_CHAIN = 200  # Messages. A safety limit only.
 TOOL_PATIENCE = timedelta(days=1)  # A call may wait for a person's approval.
+_NUMBER = attrgetter("number")
 
 
 def extend(visit: Visit, conversation: Conversation, arrivals: Sequence[Logged]) -> None:
@@ -112,7 +115,8 @@ def centre(vectors: Sequence[Vectors | None]) -> bytes | None:
 def open_lines(conversation: Conversation, tail: Tail) -> list[Line]:
     """Return the messages of the conversation's open chain."""
     opened = conversation.opened
-    return [] if opened is None else [line for line in tail.lines if line.number >= opened]
+    start = len(tail.lines) if opened is None else bisect_left(tail.lines, opened, key=_NUMBER)
+    return tail.lines[start:]
 
 
 def open_chains(visit: Visit) -> list[tuple[ClosedChain, Digest]]:

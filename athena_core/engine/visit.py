@@ -53,6 +53,10 @@ class Visit:
         jobs.enqueue(self.sql, kind, self.owner.id, subject)
         self.enqueued.add(kind)
 
+    def confirm_embedder(self) -> None:
+        """Refuse to go on if another process has converted the store, which starts a new epoch."""
+        _ = self._mind
+
     @property
     def index(self) -> MessageIndex:
         mind, count = self._mind, self.owner.messages
@@ -130,6 +134,6 @@ class Visit:
     def _mind(self) -> Mind:
         stamp, mind = (self.owner.id, self.owner.epoch), self._seat.mind
         if not mind or mind.stamp != stamp:
-            self.space.check(self.sql)  # Another process may have converted the store.
+            self.space.check(self.sql)
             mind = self._seat.mind = Mind(self.owner.name, self.settings, stamp)
         return mind

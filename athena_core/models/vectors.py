@@ -1,5 +1,7 @@
 """Vectors as Athena keeps them: 8-bit codes in which unrelated texts have a cosine near zero."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,6 +32,8 @@ UNRELATED = (
 def unit(vectors: NDArray[np.generic]) -> Vectors:
     """Scale a vector, or each row, to length one. Zero stays zero."""
     floats = vectors.astype(np.float32, copy=False)
+    if floats.ndim == 1:  # Most calls, for which Python's arithmetic is quicker.
+        return floats / (math.sqrt(floats @ floats) + 1e-9)
     scaled: Vectors = floats / (np.sqrt(np.vecdot(floats, floats))[..., None] + np.float32(1e-9))
     return scaled
 

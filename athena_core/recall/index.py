@@ -33,6 +33,7 @@ class MessageIndex:
 
     def __init__(self) -> None:
         self.size = 1
+        self._array_bytes = 0
         self.records: NDArray[np.void] = np.zeros(1, RECORD)
         self.numbers = np.full(1, -1, np.int64)
         self.fingerprints = np.zeros(1, np.uint64)
@@ -50,8 +51,7 @@ class MessageIndex:
     @property
     def nbytes(self) -> int:
         """An estimate of the memory held."""
-        arrays = sum(a.nbytes for a in vars(self).values() if isinstance(a, np.ndarray))
-        return _EMPTY_BYTES + arrays + self.postings.nbytes + _TAIL_BYTES * len(self._tails)
+        return _EMPTY_BYTES + self._array_bytes + _TAIL_BYTES * len(self._tails)
 
     def extend(self, rows: Sequence[Row]) -> None:
         """Add messages, in increasing order of number."""
@@ -74,6 +74,8 @@ class MessageIndex:
         self._add_links([row[1] for row in owners], records, new)
         self._add_codes([row[3] for row in rows], counts)
         self.size += len(records)
+        arrays = (a for a in vars(self).values() if isinstance(a, np.ndarray))
+        self._array_bytes = sum(a.nbytes for a in arrays) + self.postings.nbytes
 
     def rows_of(self, numbers: Sequence[int]) -> list[int]:
         """Return the rows of a few messages."""

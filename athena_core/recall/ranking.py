@@ -19,6 +19,7 @@ Heat = Callable[[NDArray[np.int64]], NDArray[np.floating]]
 
 # Scores are log-odds, and so are these.
 HEAT_BONUS = 1.2
+EXACT_LEAD = 0.1
 MATCH_WITHIN = 3.0  # A match is no further than this below the best passage.
 REPLY_WITHIN = 4.0  # What a request got in reply is worth showing, whatever its words.
 OFFER_WITHIN = 9.0
@@ -52,6 +53,9 @@ class Ranking:
         self._scores = pool.zeros
         if len(pool.rows):
             scores = weights.scores(measure(pool)) + HEAT_BONUS * np.sqrt(heat(self._numbers))
+            # Whoever looks up bare words wants a passage with them all, whatever vectors say.
+            if pool.reading.is_keywords and (is_exact := pool.words > 0.99).any():
+                scores[is_exact] += scores.max() - scores[is_exact].max() + EXACT_LEAD
             self._scores = (scores - scores.max()).astype(np.float32)
 
     def best(self, k: int) -> list[tuple[int, float]]:

@@ -50,7 +50,7 @@ def work(thread):
     for n in range(12):
         text = f"entry{sys.argv[2]}x{thread}x{n}"
         memory.add([text, {"id": f"shared {n}", "role": "user", "content": f"shared {n}"}])
-        assert text in [hit.message.text for hit in memory.search(text)]
+        assert memory.search(text)[0].message.text == text
         memory.recall(text)
         memory.window(200)
 
@@ -69,7 +69,7 @@ def test_every_acknowledged_message_survives_a_hundred_kills(store):
         assert set(acknowledged) <= set(ids)
         assert ids[1::2] == [f"{id}-reply" for id in ids[::2]]
         assert sorted(id for chain in memory.chains() for id in chain.message_ids) == sorted(ids)
-        assert all(id in [hit.message.id for hit in memory.search(id)] for id in acknowledged)
+        assert all(memory.search(id)[0].message.id == id for id in acknowledged)
 
 
 def test_four_processes_of_eight_threads_share_one_file(store):

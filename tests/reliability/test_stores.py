@@ -124,9 +124,12 @@ def test_another_embedder_is_refused_until_the_store_is_converted(store, clock, 
         for user in ("ines", "tomas"):
             with pytest.raises(EmbedderMismatchError):
                 stale.memory(user).add("Written with the old vectors")
+            with pytest.raises(EmbedderMismatchError):
+                stale.memory(user).remember("Written with the old vectors")
     with Athena(store, embedder=other, clock=clock) as athena:
         assert best(athena) == KAYAK
         assert athena.memory("ines").chains() == chains
+        assert len(athena.users()) == 1
 
 
 def test_a_failed_conversion_changes_nothing(store):
