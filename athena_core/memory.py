@@ -193,10 +193,10 @@ class Memory(Displayed):
         """Pin a standing request."""
         wording = safe(intake.read_statement(text))
         with self._engine.writing(self._who, create=True) as visit:
-            note = directive(wording, source="", at=visit.now.timestamp(), agent=self.agent)
-            visit.notes.append([note])
-            binding = visit.instructions.binding(self.agent, self.conversation)
-        return next((one for one in binding if one.text == note.text), binding[-1])
+            # It is the latest word even where a message is dated ahead of this clock.
+            at = max(visit.now.timestamp(), visit.instructions.latest)
+            visit.notes.append([directive(wording, source="", at=at, agent=self.agent)])
+            return visit.instructions.binding(self.agent, self.conversation)[-1]
 
     def remember(self, text: str) -> Fact:
         """Store a fact straight into the graph."""

@@ -27,8 +27,7 @@ def forget(visit: Visit, id: str, binding: Collection[Instruction]) -> Forgotten
     """Forget what an id names: a message, a fact, a chain or one of the binding instructions."""
     for instruction in binding:
         if instruction.id == id:
-            # Its own time counts too, as a message may be dated ahead of this clock.
-            visit.notes.append([unpin(instruction, at=max(visit.now, instruction.at).timestamp())])
+            visit.notes.append([unpin(instruction, at=visit.now.timestamp())])
             return Forgotten(instructions=(id,))
     opened = {chain.id: chain for chain, _ in chaining.open_chains(visit)}
     sources = _sources(visit, id, opened)

@@ -66,6 +66,11 @@ class Instructions:
         for fold in self._folds.values():
             fold.apply(directive)
 
+    @property
+    def latest(self) -> float:
+        """The time of the latest directive."""
+        return self._directives[-1].at if self._directives else 0.0
+
     def binding(self, agent: str | None, conversation: str) -> list[Instruction]:
         """Return what binds this agent in this conversation, oldest first."""
         return list(self._fold(agent, conversation).held.values())

@@ -361,3 +361,10 @@ def test_an_instruction_outlasts_restarts_months_and_lookalike_messages(store, c
         context = memory.recall("Brief me on the car in bay 4.", budget=300)
 
     assert instruction in [item.text for item in context.items if item.kind == "instruction"]
+
+
+def test_pinning_wins_over_a_message_that_is_dated_ahead(memory):
+    memory.add({"role": "user", "content": "From now on use Fahrenheit.", "at": "2099-01-01"})
+
+    assert [memory.instruct("Use Celsius.")] == memory.instructions()
+    assert memory.instructions()[0].text == "Use Celsius."
