@@ -6,7 +6,6 @@ that is set. `chat` talks to a loopback server that answers at once.
 
 import json
 import os
-import resource
 import sqlite3
 import statistics
 import subprocess
@@ -26,9 +25,7 @@ SUBJECTS = ("users", "messages", "chains", "instructions", "facts", "patterns", 
 
 class Row(NamedTuple):
     command: str
-    messages: int
     seconds: float
-    cpu_seconds: float
 
 
 def measure(store: str | os.PathLike[str], user: str) -> list[Row]:
@@ -59,25 +56,19 @@ def measure(store: str | os.PathLike[str], user: str) -> list[Row]:
             "erase": ["erase", "--yes", *own],
         }
         return [
-            Row(name, len(messages), *_timed(arguments, REPEATS if name in repeated else 1))
+            Row(name, _timed(arguments, REPEATS if name in repeated else 1))
             for name, arguments in (repeated | once).items()
         ]
 
 
-def _timed(arguments: list[str], repeats: int) -> tuple[float, float]:
-    walls, cpus = [], []
+def _timed(arguments: list[str], repeats: int) -> float:
+    times = []
     for _ in range(repeats):
-        wall, cpu = time.perf_counter(), _children_cpu()
+        began = time.perf_counter()
         _run(arguments)
-        walls.append(time.perf_counter() - wall)
-        cpus.append(_children_cpu() - cpu)
-    return statistics.median(walls), statistics.median(cpus)
+        times.append(time.perf_counter() - began)
+    return statistics.median(times)
 
 
 def _run(arguments: list[str]) -> str:
     return subprocess.check_output([*ATHENA, *arguments], input=QUESTION + "\n", text=True)
-
-
-def _children_cpu() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime

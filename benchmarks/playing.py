@@ -20,5 +20,5 @@ def play(history: History, athena: Athena, clock: Clock) -> None:
     for number, conversation in enumerate(history.conversations):
         clock.now = max(clock.now, conversation[-1]["at"])
         athena.memory("user", conversation=str(number)).add(conversation)
-    clock.now = history.asked_at
+    clock.now = max(clock.now, history.asked_at)
     athena.consolidate()

@@ -23,6 +23,7 @@ from benchmarks import datasets, variations
 from benchmarks.datasets import History
 from benchmarks.embedding import EMBEDDERS, Cached
 from benchmarks.examples import FOLDS
+from benchmarks.playing import Clock, play
 
 SETS = {
     "locomo": datasets.locomo,
@@ -38,12 +39,9 @@ Figures = Iterator[tuple[str, float]]
 
 def measure(history: History, embedder: Cached, needless: list[str]) -> Figures:
     """Store a history as it happened, then ask its questions in a new conversation."""
-    now = history.turns[0]["at"]
-    with Athena(":memory:", embedder=embedder, clock=lambda: now) as athena:
-        for n, conversation in enumerate(history.conversations):
-            now = max(now, conversation[-1]["at"])
-            athena.memory("user", conversation=str(n)).add(conversation)
-        now = max(now, history.asked_at)
+    clock = Clock()
+    with Athena(":memory:", embedder=embedder, clock=clock) as athena:
+        play(history, athena, clock)
         memory = athena.memory("user", conversation="asking")
         stored = {message.id: message for message in memory.messages()}
         for probe in history.probes:

@@ -6,7 +6,7 @@ from itertools import groupby
 from athena_core.distill.instructions import directives
 from athena_core.distill.offline import remembered
 from athena_core.engine import capping, chaining
-from athena_core.engine.engine import Engine, Who
+from athena_core.engine.engine import Engine
 from athena_core.engine.visit import Visit
 from athena_core.errors import InputError, StoreError
 from athena_core.intake import SYSTEM_ROLES
@@ -15,6 +15,7 @@ from athena_core.recall.passages import prepare
 from athena_core.records import Message
 from athena_core.storage.database import ConnectionLostError
 from athena_core.storage.log import Prepared
+from athena_core.storage.owners import Who
 
 Choose = Callable[[Visit], list[Message]]
 """Picks the messages that are not stored yet."""

@@ -18,12 +18,10 @@ from athena_core.settings import Settings
 from athena_core.storage import owners
 from athena_core.storage.database import Database, Sql
 from athena_core.storage.jobs import Job
-from athena_core.storage.owners import Owner
+from athena_core.storage.owners import Owner, Who
 from athena_core.storage.schema import migrate
 
 Clock = Callable[[], datetime]
-Who = tuple[str, str]
-"""A tenant and a user."""
 
 
 class Engine:

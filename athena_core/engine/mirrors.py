@@ -23,8 +23,9 @@ from athena_core.storage.schema import get_meta, settle_meta
 
 if TYPE_CHECKING:
     from athena_core.engine.caching import Cache
-    from athena_core.engine.engine import Engine, Who
+    from athena_core.engine.engine import Engine
     from athena_core.engine.projecting import Projection
+    from athena_core.storage.owners import Who
 
 _SERVERS = {"graph": "Neo4j", "cache": "Redis"}  # By the name of the argument, and of its jobs.
 _LOOK_EVERY = 60  # Seconds.

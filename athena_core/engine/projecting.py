@@ -8,7 +8,8 @@ from athena_core.outage import Breaker
 from athena_core.records import Graph, Relation
 from athena_core.storage import jobs, owners
 from athena_core.storage.jobs import Job
-from athena_core.storage.servers.neo4j import Held, Neo4j, Who
+from athena_core.storage.owners import Who
+from athena_core.storage.servers.neo4j import Held, Neo4j
 
 if TYPE_CHECKING:
     from athena_core.engine.engine import Engine

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from athena_core.engine import chaining
 from athena_core.engine.composing import Composition
-from athena_core.engine.engine import Engine, Who
+from athena_core.engine.engine import Engine
 from athena_core.engine.syncing import tail_for
 from athena_core.engine.visit import Visit
 from athena_core.recall.placing import question_in
@@ -18,6 +18,7 @@ from athena_core.recall.question import Question
 from athena_core.recall.ranking import Ranking, rank
 from athena_core.records import Context, Hit, Message, Records
 from athena_core.storage.codec import digest_of
+from athena_core.storage.owners import Who
 from athena_core.text.content import safe
 
 _GIST = 1000  # Characters read at each end of a long question.

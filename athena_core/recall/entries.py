@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
 
-from athena_core.recall.layout import Entry, spell
+from athena_core.recall.layout import Entry
 from athena_core.recall.ranking import Offer
 from athena_core.records import Fact, Instruction, Item, ItemKind, Message, OpenItem, Relation
 from athena_core.storage.chains import ClosedChain
-from athena_core.text.dates import periods
+from athena_core.text.dates import periods, spell
 
 
 def of_instruction(instruction: Instruction) -> Entry:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from athena_core.models.tokens import count_tokens
 from athena_core.records import Context, Item, Records
 from athena_core.text.content import CLOSING, OPENING
+from athena_core.text.dates import spell
 
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _REQUESTS = "The user's standing requests:"
 _LEFT_OUT = "({} left out for lack of room)"
 _DELIMITER = re.compile(r"<(?=[\s/]{0,9}memory)", re.IGNORECASE)
@@ -125,11 +125,6 @@ class Page:
 
     def _price(self, line: str) -> int:
         return (_usual_price(line) if self.counts_as_stored else self._count(line)) + 1
-
-
-def spell(day: date) -> str:
-    """Return a date in a form that reads the same in every locale."""
-    return f"{day.day} {_MONTHS[day.month - 1]} {day.year}"
 
 
 def _nothing() -> Context:

@@ -4,10 +4,10 @@ import struct
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
-from hashlib import blake2b
 
 import numpy as np
 
+from athena_core import ids
 from athena_core.models.tokens import count_tokens
 from athena_core.recall.traits import TRAITS, analyse, term_id
 from athena_core.records import Message
@@ -58,24 +58,24 @@ def prepare(message: Message) -> Entry:
     names, role = _name_ids(message.name or ""), _ROLES.get(message.role, TOOL)
     cut = spans(text)
     records: list[bytes] = []
-    ids: list[int] = []
+    term_ids: list[int] = []
     for start, end in cut:
         passage = text[start:end]
         found, traits = analyse(passage)
         days = at.toordinal(), *_days_spoken_of(passage if traits[_TIME] else "", at)
         sizes = count_tokens(passage), len(found)
         records.append(_RECORD.pack(*whole, start, end, *names, *days, *sizes, role, traits))
-        ids += found
+        term_ids += found
     prefix = f"{message.name}: " if message.name else ""
     return Entry(
         [prefix + text[start:end] for start, end in cut[:MAX_EMBEDDED]],
-        b"".join([COUNT.pack(len(cut)), *records, struct.pack(f"<{len(ids)}I", *ids)]),
+        b"".join([COUNT.pack(len(cut)), *records, struct.pack(f"<{len(term_ids)}I", *term_ids)]),
     )
 
 
 def fingerprint(text: str) -> int:
-    """Return a 64-bit hash of a message's whole text."""
-    return int.from_bytes(blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest())
+    """Return the hash of a message's whole text, unsigned as the index keeps it."""
+    return ids.fingerprint(text) % 2**64
 
 
 @lru_cache(maxsize=1024)

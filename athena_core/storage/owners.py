@@ -7,6 +7,9 @@ from athena_core.records import User
 from athena_core.storage.database import Sql
 from athena_core.storage.schema import OWNED_TABLES
 
+Who = tuple[str, str]
+"""A tenant and a user."""
+
 _COLUMNS = "id, tenant, name, seq, epoch, messages, notes, revisions, tokens, due"
 
 
@@ -72,18 +75,18 @@ def delete(sql: Sql, owner: Owner) -> None:
     sql.run("DELETE FROM athena_owners WHERE id = ?", owner.id)
 
 
-def named(sql: Sql, id: int) -> tuple[str, str] | None:
+def named(sql: Sql, id: int) -> Who | None:
     """Return the tenant and name behind an id, unless that user was erased."""
     rows = sql.run("SELECT tenant, name FROM athena_owners WHERE id = ?", id)
     return rows[0] if rows else None
 
 
-def due(sql: Sql, now: float) -> list[tuple[str, str]]:
+def due(sql: Sql, now: float) -> list[Who]:
     """Return the tenant and name of each user who may have an idle chain."""
     return sql.run("SELECT tenant, name FROM athena_owners WHERE due <= ?", now)
 
 
-def everyone(sql: Sql) -> list[tuple[str, str]]:
+def everyone(sql: Sql) -> list[Who]:
     """Return the tenant and name of each user, sorted."""
     return sorted(sql.run("SELECT tenant, name FROM athena_owners"))
 

@@ -48,12 +48,12 @@ class Period:
         """The period in words that hold at any time: "28 Feb 2022", "March 2023"."""
         start, end = self.start, self.end
         if start == end:
-            return _day_label(start)
+            return spell(start)
         if (start, end) == _months(start.year, start.month):
             return f"{MONTHS[start.month - 1].title()} {start.year}"
         if (start, end) == _months(start.year, 1, 12):
             return str(start.year)
-        return f"{_day_label(start)} to {_day_label(end)}"
+        return f"{spell(start)} to {spell(end)}"
 
 
 def periods(text: str, now: datetime) -> list[Period]:
@@ -75,7 +75,8 @@ def periods(text: str, now: datetime) -> list[Period]:
     return found
 
 
-def _day_label(day: date) -> str:
+def spell(day: date) -> str:
+    """Return a date in a form that reads the same in every locale."""
     return f"{day.day} {MONTHS[day.month - 1][:3].title()} {day.year}"
 
 

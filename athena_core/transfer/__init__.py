@@ -1,8 +1,9 @@
 """Memories in and out of files."""
 
-from athena_core.engine.engine import Engine, Who
+from athena_core.engine.engine import Engine
 from athena_core.errors import InputError
 from athena_core.records import Loaded, Progress
+from athena_core.storage.owners import Who
 from athena_core.transfer.files import Part, PathLike, parts_of
 from athena_core.transfer.native import is_export
 from athena_core.transfer.native.writing import export

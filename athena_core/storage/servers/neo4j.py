@@ -8,10 +8,9 @@ from urllib.parse import quote
 from athena_core.errors import UnavailableError
 from athena_core.knowledge.graph import Changes, Edge
 from athena_core.records import Entity, Graph, Records, Relation
+from athena_core.storage.owners import Who
 from athena_core.storage.servers import cypher
 from athena_core.storage.servers.bolt import Bolt
-
-Who = tuple[str, str]
 
 # Seconds that a server may take.
 TO_WALK = 1

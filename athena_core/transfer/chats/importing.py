@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from athena_core.distill.instructions import directives
 from athena_core.engine import appending, chaining
-from athena_core.engine.engine import Engine, Who
+from athena_core.engine.engine import Engine
 from athena_core.engine.visit import Visit
 from athena_core.errors import InputError
 from athena_core.knowledge.instructions import Instructions
 from athena_core.records import Loaded, Message
 from athena_core.storage.codec import digest_of
 from athena_core.storage.log import Mark
+from athena_core.storage.owners import Who
 from athena_core.transfer.chats import naming
 from athena_core.transfer.chats.reading import Reader, Thread
 from athena_core.transfer.files import Part

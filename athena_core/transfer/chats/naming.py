@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from athena_core.engine.engine import Engine, Who
+from athena_core.engine.engine import Engine
 from athena_core.ids import fingerprint, stable_id
 from athena_core.storage.log import Log
+from athena_core.storage.owners import Who
 from athena_core.transfer.chats.reading import Thread
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from athena_core import intake
-from athena_core.engine.engine import Who
 from athena_core.errors import InputError
 from athena_core.intake import SYSTEM_ROLES
 from athena_core.knowledge.note import Note
 from athena_core.records import Message
 from athena_core.storage.log import Mark
+from athena_core.storage.owners import Who
 from athena_core.transfer.files import Part, text_in
 from athena_core.transfer.native import lines
 from athena_core.transfer.spool import Spool

@@ -6,11 +6,12 @@ from contextlib import closing
 from itertools import groupby
 
 from athena_core.engine import appending, capping
-from athena_core.engine.engine import Engine, Who
+from athena_core.engine.engine import Engine
 from athena_core.engine.visit import Visit
 from athena_core.errors import InputError
 from athena_core.records import Loaded, Message
 from athena_core.storage.log import Mark, Prepared
+from athena_core.storage.owners import Who
 from athena_core.transfer.files import Part
 from athena_core.transfer.native.merging import Merge
 from athena_core.transfer.native.reading import Entry, Saved, read_export

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from typing import Any
 
-from athena_core.engine.engine import Engine, Who
+from athena_core.engine.engine import Engine
 from athena_core.engine.visit import Visit
 from athena_core.records import Message
 from athena_core.storage import jobs, owners
 from athena_core.storage.log import Logged, Mark
+from athena_core.storage.owners import Who
 from athena_core.transfer.files import PathLike, written_privately
 from athena_core.transfer.native import SIGNATURE, VERSION
 
