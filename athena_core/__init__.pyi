@@ -1,5 +1,4 @@
 from .athena import Athena
-from .engine.reembedding import reembed
 from .errors import (
     AthenaError,
     EmbedderMismatchError,
@@ -20,6 +19,7 @@ from .models.frameworks import (
 from .models.llm import LLM, Reply
 from .models.onnx import OnnxEmbedder
 from .models.openai import OpenAIEmbedder, OpenAILLM
+from .operations.reembed import reembed
 from .records import (
     Chain,
     Consolidation,

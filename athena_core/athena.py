@@ -5,21 +5,21 @@ from functools import partial
 from os import PathLike
 from typing import Any, Self
 
-from athena_core import intake
-from athena_core.engine import remote
+from athena_core import validation
+from athena_core.aio import in_thread
+from athena_core.engine.embeddings import name_of
 from athena_core.engine.engine import Clock, Engine
-from athena_core.engine.mirrors import Mirrors
-from athena_core.engine.space import name_of
+from athena_core.engine.replicas.router import Replicas
 from athena_core.errors import InputError
 from athena_core.memory import Memory
 from athena_core.models.embedder import Embedder
 from athena_core.models.llm import LLM
 from athena_core.models.onnx import OnnxEmbedder
+from athena_core.operations import background
 from athena_core.records import Consolidation, Loaded, Progress, Records, Stats, User
 from athena_core.settings import Settings
 from athena_core.storage import owners, totals
 from athena_core.storage.database import Store, connect
-from athena_core.twins import twin
 
 LLM_CALLS_AT_ONCE = 4
 
@@ -60,19 +60,19 @@ class Athena:
         if clock is not None and not callable(clock):
             raise InputError("clock must be a function that gives an aware datetime.")
         self.settings = settings or Settings()
-        mirrors, database = Mirrors(graph, cache), connect(store)
+        replicas, database = Replicas(graph, cache), connect(store)
         try:
             self._engine = engine = Engine(
-                database, embedder, self.settings, clock or _now, mirrors
+                database, embedder, self.settings, clock or _now, replicas
             )
-            mirrors.start(engine)
-            engine.employ("embed", partial(remote.embed, engine))
+            replicas.start(engine)
+            engine.employ("embed", partial(background.embed, engine))
             if llm is not None:
-                distill = partial(remote.distill, engine, llm)
+                distill = partial(background.distill, engine, llm)
                 engine.employ("distill", distill, threads=LLM_CALLS_AT_ONCE, longest_wait=86_400)
         except BaseException:
             database.close()
-            mirrors.close()
+            replicas.close()
             raise
 
     def memory(
@@ -88,7 +88,9 @@ class Athena:
 
     def erase(self, user: str, *, tenant: str = "default") -> None:
         """Delete a user from every tier, and from the store's files."""
-        self._engine.erase((intake.read_name("tenant", tenant), intake.read_name("user", user)))
+        self._engine.erase(
+            (validation.read_name("tenant", tenant), validation.read_name("user", user))
+        )
 
     def consolidate(self) -> Consolidation:
         """Finish all work that is due, whoever began it, trying failed work once more."""
@@ -100,17 +102,17 @@ class Athena:
 
     def stats(self) -> Stats:
         """Return sizes, pending work, and the LLM's usage and failures."""
-        return totals.stats(self._engine.database, self._engine.minds.nbytes)
+        return totals.stats(self._engine.database, self._engine.cache.nbytes)
 
     def export(self, path: str | PathLike[str]) -> int:
         """Write every user's memory as JSON Lines, and return the number of messages."""
-        from athena_core import transfer
+        from athena_core.operations import transfer
 
         return transfer.export(self._engine, path)
 
     def load(self, path: str | PathLike[str], *, progress: Progress | None = None) -> Loaded:
         """Take in an export of Athena, each user under the name that they had."""
-        from athena_core import transfer
+        from athena_core.operations import transfer
 
         return transfer.load(self._engine, path, progress=progress)
 
@@ -118,13 +120,13 @@ class Athena:
         """Release the store at once. Remote work that is left resumes at the next opening."""
         self._engine.close()
 
-    aerase = twin(erase)
-    aconsolidate = twin(consolidate)
-    ausers = twin(users)
-    astats = twin(stats)
-    aexport = twin(export)
-    aload = twin(load)
-    aclose = twin(close)
+    aerase = in_thread(erase)
+    aconsolidate = in_thread(consolidate)
+    ausers = in_thread(users)
+    astats = in_thread(stats)
+    aexport = in_thread(export)
+    aload = in_thread(load)
+    aclose = in_thread(close)
 
     def __enter__(self) -> Self:
         return self

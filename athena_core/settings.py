@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from athena_core.errors import InputError
-from athena_core.models.tokens import count_tokens
+from athena_core.text.tokens import count_tokens
 
 MAX_MESSAGE_BYTES = 32 * 2**20  # As JSON, with its images and metadata.
 MAX_TEXT_CHARS = 8 * 2**20

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypedDict
 from langchain_core.runnables import ensure_config
 
 from athena_core import InputError
-from athena_core.intake import read_name
+from athena_core.validation import read_name
 
 Name = str | Callable[[Any], str]
 """A name, or a function that finds it in the run's `Runtime`."""

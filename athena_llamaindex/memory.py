@@ -19,10 +19,10 @@ from athena_core.adapting import (
     without_contexts,
 )
 from athena_core.ids import stable_id
-from athena_core.intake import SYSTEM_ROLES
 from athena_core.recall.trimming import SHORTENED
 from athena_core.settings import positive
 from athena_core.text.content import text_of
+from athena_core.validation import SYSTEM_ROLES
 from athena_llamaindex.messages import alternating, from_payload, from_window, to_payload
 from athena_llamaindex.runs import memory_given_to_run
 

@@ -9,9 +9,9 @@ import numpy as np
 import orjson
 
 from athena_core.models.vectors import UNRELATED, Vectors, quantise, unit, without
-from athena_core.recall.index import MessageIndex
+from athena_core.recall.candidate_pool import CandidatePool
+from athena_core.recall.message_index import MessageIndex
 from athena_core.recall.passages import prepare
-from athena_core.recall.pool import Pool
 from athena_core.recall.question import Question
 from athena_core.records import Message
 from benchmarks import datasets, variations
@@ -32,8 +32,8 @@ class Example:
     question: Question
     evidence: frozenset[int]
 
-    def pool(self) -> Pool:
-        return Pool(self.index, self.question, 50, None)
+    def pool(self) -> CandidatePool:
+        return CandidatePool(self.index, self.question, 50, None)
 
 
 def examples(data: Path, embedder: Cached) -> Iterator[Example]:

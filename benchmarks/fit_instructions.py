@@ -17,10 +17,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 
-from athena_core.distill.instructions import LONGEST_CORRECTION, directives
-from athena_core.distill.standing.pasted import own_sentences
-from athena_core.distill.standing.requests import is_marked, may_ask
-from athena_core.distill.standing.signs import WEIGHTS_FILE, signs
+from athena_core.extract.instructions import LONGEST_CORRECTION, directives
+from athena_core.extract.standing.pasted import own_sentences
+from athena_core.extract.standing.requests import is_marked, may_ask
+from athena_core.extract.standing.signs import WEIGHTS_FILE, signs
 from athena_core.records import Message
 from benchmarks.datasets import load
 

@@ -22,8 +22,8 @@ import numpy as np
 from llama_index.core.utils import get_tokenizer
 from scipy import optimize, sparse
 
-from athena_core.models import tokens
-from athena_core.models.tokens import CODE_POINTS, KINDS, NEWLINE, UNIT
+from athena_core.text import tokens
+from athena_core.text.tokens import CODE_POINTS, KINDS, NEWLINE, UNIT
 
 TRIGRAMS = KINDS**3
 PIECE = 700  # Characters in one sample.

@@ -19,7 +19,7 @@ import orjson
 from athena_core import Athena
 from athena_core.models.llm import Reply
 from athena_core.models.openai import OpenAILLM
-from athena_core.models.tokens import count_tokens
+from athena_core.text.tokens import count_tokens
 from benchmarks import datasets
 
 Call = tuple[str, str, Mapping[str, Any]]

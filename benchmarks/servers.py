@@ -108,8 +108,8 @@ class Bench:
             times.append((perf_counter() - began) * 1000 / TURNS)
         return times
 
-    def _open(self, store: Path | str, **mirrors: str) -> Athena:
-        athena = Athena(store, embedder=self._embedder, clock=self._clock, **mirrors)
+    def _open(self, store: Path | str, **replicas: str) -> Athena:
+        athena = Athena(store, embedder=self._embedder, clock=self._clock, **replicas)
         return self._opened.enter_context(athena)
 
 

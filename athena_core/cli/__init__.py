@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from athena_core.cli import changing, looking, moving, talking
+from athena_core.cli import chat, edit, inspect, transfer
 from athena_core.cli.options import with_groups
 from athena_core.cli.output import complain, warnings_shown
 from athena_core.errors import AthenaError
@@ -19,9 +19,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in (
-    *(talking.demo, talking.chat, moving.import_, moving.export),
-    *(looking.recall, looking.search, looking.show, looking.report),
-    *(changing.instruct, changing.forget, changing.erase, changing.consolidate, changing.reembed),
+    *(chat.demo, chat.chat, transfer.import_, transfer.export),
+    *(inspect.recall, inspect.search, inspect.show, inspect.report),
+    *(edit.instruct, edit.forget, edit.erase, edit.consolidate, edit.reembed),
 ):
     app.command(_command.__name__.rstrip("_"))(with_groups(_command))
 

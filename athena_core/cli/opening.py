@@ -118,7 +118,7 @@ def _stored_embedder(store: str, *, create: bool) -> str | None:
 
 
 def _imported(name: str) -> "Embedder":
-    from athena_core.engine.space import name_of
+    from athena_core.engine.embeddings import name_of
 
     try:
         found = pkgutil.resolve_name(name)

@@ -1,1 +1,1 @@
-"""The operations behind the public objects, written once for every backend."""
+"""Transactions, per-user caches, background jobs and replicas."""

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from copy import copy
 from datetime import datetime
 
-from athena_core.engine import capping, chaining
-from athena_core.engine.mind import Minds, Seat
-from athena_core.engine.mirrors import Mirrors
-from athena_core.engine.space import Space
-from athena_core.engine.visit import Visit
+from athena_core.engine.cache import CacheSlot, IndexCache
+from athena_core.engine.embeddings import Embeddings
+from athena_core.engine.replicas.router import Replicas
+from athena_core.engine.session import UserSession
 from athena_core.engine.worker import Worker
 from athena_core.errors import InputError
 from athena_core.models.embedder import Embedder
+from athena_core.operations import chaining, retention
 from athena_core.records import Consolidation
 from athena_core.settings import Settings
 from athena_core.storage import owners
@@ -25,7 +25,7 @@ Clock = Callable[[], datetime]
 
 
 class Engine:
-    """Gives operations a `Visit` to one user, who is first settled up to now.
+    """Gives operations a `UserSession` to one user, who is first settled up to now.
 
     So results follow from the history, and never from when maintenance ran.
     """
@@ -36,12 +36,12 @@ class Engine:
         embedder: Embedder,
         settings: Settings,
         clock: Clock,
-        mirrors: Mirrors,
+        replicas: Replicas,
     ) -> None:
         migrate(database)
-        self.database, self.settings, self.mirrors = database, settings, mirrors
-        self.space = Space(embedder, database)
-        self.minds = Minds(settings.max_cached_bytes)
+        self.database, self.settings, self.replicas = database, settings, replicas
+        self.embeddings = Embeddings(embedder, database)
+        self.cache = IndexCache(settings.max_cached_bytes)
         self.workers: dict[str, Worker] = {}
         self._clock = clock
 
@@ -61,33 +61,35 @@ class Engine:
         worker.resume()
 
     @contextmanager
-    def reading(self, who: Who) -> Iterator[Visit]:
-        """Visit a user without locking them against other processes."""
+    def reading(self, who: Who) -> Iterator[UserSession]:
+        """UserSession a user without locking them against other processes."""
         with self._seated(who) as seat:
             now, owner = self.now(), owners.find(self.database, *who)
             if _is_due(owner, now):
-                with self.writing(who) as visit:
-                    owner = visit.owner
-            yield self._visit(self.database, owner, seat, now)
+                with self.writing(who) as session:
+                    owner = session.owner
+            yield self._session(self.database, owner, seat, now)
 
     @contextmanager
-    def writing(self, who: Who, *, create: bool = False, settle: bool = True) -> Iterator[Visit]:
-        """Visit a user in one transaction. The owner's id is 0 if they are not stored."""
+    def writing(
+        self, who: Who, *, create: bool = False, settle: bool = True
+    ) -> Iterator[UserSession]:
+        """UserSession a user in one transaction. The owner's id is 0 if they are not stored."""
         with self._seated(who) as seat:
             try:
                 with self.database.transaction() as sql:
                     owner = owners.lock(sql, *who, create=create)
-                    visit, before = self._visit(sql, owner, seat, self.now()), copy(owner)
-                    if settle and _is_due(owner, visit.now):
-                        _settle(visit)
-                    yield visit
-                    self.mirrors.changing(visit, before)
+                    session, before = self._session(sql, owner, seat, self.now()), copy(owner)
+                    if settle and _is_due(owner, session.now):
+                        _settle(session)
+                    yield session
+                    self.replicas.changing(session, before)
                     owners.save(sql, owner)
             except BaseException:
                 seat.mind = None  # It may have read what was rolled back.
                 raise
-            self.mirrors.changed(visit, before)
-        for kind in visit.enqueued & self.workers.keys():
+            self.replicas.changed(session, before)
+        for kind in session.enqueued & self.workers.keys():
             self.workers[kind].wake()
 
     def consolidate(self) -> Consolidation:
@@ -97,8 +99,8 @@ class Engine:
         for worker in workers:
             worker.retry()
         for who in owners.due(self.database, self.now().timestamp()):
-            with self.writing(who, settle=False) as visit:
-                closed += _settle(visit)
+            with self.writing(who, settle=False) as session:
+                closed += _settle(session)
         for worker in workers:
             worker.resume()
             worker.wait()
@@ -110,18 +112,18 @@ class Engine:
 
     def erase(self, who: Who) -> None:
         """Delete a user. Erasing one who is not stored still finishes an interrupted erasure."""
-        with self.writing(who, settle=False) as visit:
-            if visit.owner.id:
-                owners.delete(visit.sql, visit.owner)
-            self.mirrors.purging(visit.sql, visit.owner)
-        self.purge(visit.owner)
+        with self.writing(who, settle=False) as session:
+            if session.owner.id:
+                owners.delete(session.sql, session.owner)
+            self.replicas.purging(session.sql, session.owner)
+        self.purge(session.owner)
 
     def purge(self, owner: Owner) -> None:
         """Clear what was just deleted from this process, the store's files and the servers."""
         with self._seated((owner.tenant, owner.name)) as seat:
             seat.mind = None
         try:
-            self.mirrors.purged(self, owner)
+            self.replicas.purged(self, owner)
         finally:
             self.database.scrub()  # Last, as the servers' jobs held the user's name.
 
@@ -129,18 +131,24 @@ class Engine:
         for worker in self.workers.values():
             worker.stop()
         self.database.close()
-        self.mirrors.close()
-        self.minds.clear()
+        self.replicas.close()
+        self.cache.clear()
 
-    def _visit(self, sql: Sql, owner: Owner, seat: Seat, now: datetime) -> Visit:
+    def _session(self, sql: Sql, owner: Owner, seat: CacheSlot, now: datetime) -> UserSession:
         serves = self.workers.__contains__
-        return Visit(
-            sql, owner, seat, now=now, settings=self.settings, space=self.space, serves=serves
+        return UserSession(
+            sql,
+            owner,
+            seat,
+            now=now,
+            settings=self.settings,
+            embeddings=self.embeddings,
+            serves=serves,
         )
 
     @contextmanager
-    def _seated(self, who: Who) -> Iterator[Seat]:
-        seat = self.minds.seat(who)
+    def _seated(self, who: Who) -> Iterator[CacheSlot]:
+        seat = self.cache.seat(who)
         with seat.lock:
             try:
                 yield seat
@@ -148,18 +156,18 @@ class Engine:
                 seat.mind = None  # It may be halfway through catching up.
                 raise
             finally:
-                self.minds.weigh(who, seat)
+                self.cache.weigh(who, seat)
 
 
-def _settle(visit: Visit) -> int:
+def _settle(session: UserSession) -> int:
     """Close the chains that have gone idle, in the order in which they did; return how many."""
-    now, closed, visit.owner.due = visit.now.timestamp(), 0, None
-    for conversation in visit.conversations.open():
+    now, closed, session.owner.due = session.now.timestamp(), 0, None
+    for conversation in session.conversations.open():
         if conversation.due is not None and conversation.due > now:
-            visit.owner.due = conversation.due
+            session.owner.due = conversation.due
             break
-        closed += chaining.close(visit, conversation)
-        capping.enforce(visit)
+        closed += chaining.close(session, conversation)
+        retention.enforce(session)
     return closed
 
 

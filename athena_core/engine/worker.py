@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import datetime
 
 from athena_core import forks
+from athena_core.circuit_breaker import describe, logger
 from athena_core.errors import StoreError
-from athena_core.outage import describe, logger
 from athena_core.storage import jobs
 from athena_core.storage.database import Database
 from athena_core.storage.jobs import Job

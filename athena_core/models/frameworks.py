@@ -7,7 +7,7 @@ import orjson
 
 from athena_core.errors import ModelError
 from athena_core.models.llm import Reply
-from athena_core.models.tokens import count_tokens
+from athena_core.text.tokens import count_tokens
 
 
 class LangChainLLM:

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from athena_core.models.vectors import Vectors
-from athena_core.recall.index import NEXT, PREVIOUS, MessageIndex
 from athena_core.recall.keywords import Keywords
+from athena_core.recall.message_index import NEXT, PREVIOUS, MessageIndex
 from athena_core.recall.postings import Rows
 
 BY_MEANING, BY_WORDS, BY_DATE = 224, 128, 96

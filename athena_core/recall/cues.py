@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from athena_core.recall.index import NEXT, PREVIOUS, SITTING
+from athena_core.recall.candidate_pool import TINY, CandidatePool, relative
 from athena_core.recall.keywords import MAX_TERMS, Values
-from athena_core.recall.pool import TINY, Pool, relative
+from athena_core.recall.message_index import NEXT, PREVIOUS, SITTING
 from athena_core.recall.traits import TRAITS
 
 Signals = list[NDArray[Any]]
@@ -18,14 +18,14 @@ _BITS = (1 << np.arange(MAX_TERMS, dtype=np.int16))[:, None]
 _ENDS_ASKING = TRAITS.index("ends_asking")
 
 
-def meaning(pool: Pool) -> Signals:
+def meaning(pool: CandidatePool) -> Signals:
     """Its vector is close to the question's, and not merely close to everything."""
     # Bounded, for a store whose messages are nearly all alike.
     typical = np.minimum(np.maximum(pool.typical - pool.centre @ pool.centre, -0.08), 0.08)
     return [pool.surprise, relative(np.maximum(pool.surprise, 0)), pool.closeness, typical]
 
 
-def words(pool: Pool) -> Signals:
+def words(pool: CandidatePool) -> Signals:
     """It holds the question's rarer terms."""
     return [
         pool.coverage,
@@ -35,7 +35,7 @@ def words(pool: Pool) -> Signals:
     ]
 
 
-def neighbours(pool: Pool) -> Signals:
+def neighbours(pool: CandidatePool) -> Signals:
     """The turns around it match: an answer seldom repeats what was asked."""
     share, masks = pool.keywords.share, pool.turn_masks
     adjacent = pool.links[[PREVIOUS, NEXT]]
@@ -50,7 +50,7 @@ def neighbours(pool: Pool) -> Signals:
     ]
 
 
-def conversation(pool: Pool) -> Signals:
+def conversation(pool: CandidatePool) -> Signals:
     """Its sitting is about the subject, and within it this passage is one of few that are."""
     index, keywords = pool.index, pool.keywords
     # Each sitting is counted under one of its candidates; slot 0 takes all other sittings.
@@ -70,7 +70,7 @@ def conversation(pool: Pool) -> Signals:
     ]
 
 
-def speaker(pool: Pool) -> Signals:
+def speaker(pool: CandidatePool) -> Signals:
     """The person whom the question names said it, or the side that it asks about."""
     names = pool.reading.names
     return [
@@ -80,7 +80,7 @@ def speaker(pool: Pool) -> Signals:
     ]
 
 
-def date(pool: Pool) -> Signals:
+def date(pool: CandidatePool) -> Signals:
     """It was said on the days that the question names, or speaks of them."""
     if not pool.reading.days:
         return [pool.zeros] * 3
@@ -91,7 +91,7 @@ def date(pool: Pool) -> Signals:
     return [pool.off_date, pool.off_date == 0, (np.exp(-gap / 2) * precision).max(axis=0)]
 
 
-def answer(pool: Pool) -> Signals:
+def answer(pool: CandidatePool) -> Signals:
     """It holds the kind of thing that is asked for: a time, place, name, amount or taste."""
     kinds = pool.reading.kinds
     wanted = {
@@ -104,7 +104,7 @@ def answer(pool: Pool) -> Signals:
     return [pool.trait(trait) if asked else pool.zeros for trait, asked in wanted.items()]
 
 
-def statement(pool: Pool) -> Signals:
+def statement(pool: CandidatePool) -> Signals:
     """A person tells something in it, rather than asks or is polite."""
     records = pool.records
     return [
@@ -115,7 +115,7 @@ def statement(pool: Pool) -> Signals:
     ]
 
 
-def reply(pool: Pool) -> Signals:
+def reply(pool: CandidatePool) -> Signals:
     """It answers a question on the subject, or opens its turn or its conversation."""
     index, turns = pool.index, pool.turns
     was_asked = index.records["traits"][:, _ENDS_ASKING][index.follow(PREVIOUS, turns[2])]
@@ -128,7 +128,7 @@ def reply(pool: Pool) -> Signals:
     ]
 
 
-def feedback(pool: Pool) -> Signals:
+def feedback(pool: CandidatePool) -> Signals:
     """It resembles, or stands near, the passages that match best at first sight."""
     sight = pool.closeness + 0.7 * pool.worded + 0.4 * pool.exchange
     sight -= 0.5 * pool.unnamed + 0.6 * pool.off_date
@@ -149,7 +149,7 @@ def feedback(pool: Pool) -> Signals:
     ]
 
 
-def question(pool: Pool) -> Signals:
+def question(pool: CandidatePool) -> Signals:
     """What kind of question it is. The same for every passage, it shifts the other cues' weight."""
     reading, keywords = pool.reading, pool.keywords
     facts = (
@@ -162,7 +162,7 @@ def question(pool: Pool) -> Signals:
     return [np.array(facts, np.float32)[:, None].repeat(len(pool.rows), axis=1)]
 
 
-CUES: list[Callable[[Pool], Signals]] = [
+CUES: list[Callable[[CandidatePool], Signals]] = [
     meaning,
     words,
     neighbours,
@@ -177,7 +177,7 @@ CUES: list[Callable[[Pool], Signals]] = [
 ]
 
 
-def measure(pool: Pool) -> Values:
+def measure(pool: CandidatePool) -> Values:
     """Return a row for each signal of each cue. The pool is not empty."""
     signals = [signal for cue in CUES for signal in cue(pool)]
     return np.concatenate(signals, axis=None, dtype=np.float32).reshape(-1, len(pool.rows))

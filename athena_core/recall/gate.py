@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from athena_core.recall.candidate_pool import CandidatePool
 from athena_core.recall.keywords import Values
-from athena_core.recall.pool import Pool
 
 # As the chance that memory is needed rises, a glimpse is offered, and then the whole budget.
 GLIMPSE_FROM, WIDENS_FROM, OPEN_FROM = 0.15, 0.55, 0.9
@@ -18,7 +18,7 @@ QUOTED_WORDS = 0.75
 FAR_FROM_THE_BEST, NEAR_THE_BEST = 0.35, 0.7
 
 
-def signs(pool: Pool, scores: Values) -> list[float]:
+def signs(pool: CandidatePool, scores: Values) -> list[float]:
     """Return the signs that memory is needed: what is asked, and how well the best passages fit.
 
     They are weighed one way for a question about us, and another for one that anyone might ask.
@@ -52,7 +52,7 @@ def signs(pool: Pool, scores: Values) -> list[float]:
     return found + (found if is_ours else blank)
 
 
-def room(pool: Pool, scores: Values, weights: Values, budget: int) -> float:
+def room(pool: CandidatePool, scores: Values, weights: Values, budget: int) -> float:
     """Return how many tokens the question deserves."""
     reading, words = pool.reading, pool.words.max()
     if reading.is_chatter or not (reading.terms or reading.names or reading.kinds["personal"]):
@@ -67,7 +67,7 @@ def room(pool: Pool, scores: Values, weights: Values, budget: int) -> float:
     return min(max(share * budget, GLIMPSE_TOKENS), budget)
 
 
-def related(pool: Pool) -> NDArray[np.bool_]:
+def related(pool: CandidatePool) -> NDArray[np.bool_]:
     """Tell which passages have any tie to the question, of their own or through their sitting."""
     by_words = pool.words / max(RELATED_WORDS, FAR_FROM_THE_BEST * pool.words.max())
     by_meaning = pool.surprise / max(RELATED_SURPRISE, FAR_FROM_THE_BEST * pool.surprise.max())
@@ -80,7 +80,7 @@ def related(pool: Pool) -> NDArray[np.bool_]:
     return is_tied
 
 
-def matched(pool: Pool) -> NDArray[np.bool_]:
+def matched(pool: CandidatePool) -> NDArray[np.bool_]:
     """Tell which passages match the question themselves, and nearly as well as the best."""
     words, surprise = pool.words, pool.surprise
     by_words = words >= max(MATCHED_WORDS, NEAR_THE_BEST * words.max())

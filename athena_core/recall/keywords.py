@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from athena_core.recall.index import MessageIndex
+from athena_core.recall.message_index import MessageIndex
 from athena_core.recall.postings import Rows
 
 Values = NDArray[np.float32]

@@ -7,10 +7,10 @@ from datetime import date
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from athena_core.models.tokens import count_tokens
 from athena_core.records import Context, Item, Records
 from athena_core.text.content import CLOSING, OPENING
 from athena_core.text.dates import spell
+from athena_core.text.tokens import count_tokens
 
 _REQUESTS = "The user's standing requests:"
 _LEFT_OUT = "({} left out for lack of room)"

@@ -8,12 +8,12 @@ from functools import lru_cache
 import numpy as np
 
 from athena_core import ids
-from athena_core.models.tokens import count_tokens
 from athena_core.recall.traits import TRAITS, analyse, term_id
 from athena_core.records import Message
 from athena_core.text.dates import periods
 from athena_core.text.spans import spans
 from athena_core.text.terms import words
+from athena_core.text.tokens import count_tokens
 
 USER, NOTE, ASSISTANT, TOOL = range(4)
 _ROLES = {"user": USER, "note": NOTE, "assistant": ASSISTANT}

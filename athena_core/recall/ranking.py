@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from athena_core.recall import gate
+from athena_core.recall.candidate_pool import CandidatePool
 from athena_core.recall.cues import measure
-from athena_core.recall.index import MessageIndex
-from athena_core.recall.pool import Pool
+from athena_core.recall.message_index import MessageIndex
 from athena_core.recall.postings import Rows
 from athena_core.recall.question import Question
 from athena_core.recall.reasons import reasons
@@ -47,7 +47,7 @@ class Offer(NamedTuple):
 class Ranking:
     """The scored candidates for one question. It reads the index, so use it before that grows."""
 
-    def __init__(self, pool: Pool, heat: Heat, weights: Weights) -> None:
+    def __init__(self, pool: CandidatePool, heat: Heat, weights: Weights) -> None:
         self._pool, self._weights = pool, weights
         self._numbers = pool.index.numbers.take(pool.rows)
         self._scores = pool.zeros
@@ -132,7 +132,7 @@ def rank(
     among: NDArray[np.int64] | None = None,
 ) -> Ranking:
     """Rank the index's messages, or only those numbered in `among`, for up to `k` results."""
-    return Ranking(Pool(index, question, k, among), heat, fitted())
+    return Ranking(CandidatePool(index, question, k, among), heat, fitted())
 
 
 def _descending(values: NDArray[np.floating]) -> Rows:

@@ -4,15 +4,15 @@ from functools import cache
 
 import numpy as np
 
+from athena_core.recall.candidate_pool import CandidatePool
 from athena_core.recall.gate import RELATED_SURPRISE
-from athena_core.recall.pool import Pool
 from athena_core.recall.postings import Rows
 
 _MOST = 3
 _STRONG = 0.7  # As a part of the best match.
 
 
-def reasons(pool: Pool, positions: Rows) -> list[str]:
+def reasons(pool: CandidatePool, positions: Rows) -> list[str]:
     """Return, for each of some passages, the most direct cues in its favour."""
     reading, never = pool.reading, pool.zeros > 0
     turns = np.maximum(pool.turn_closeness, pool.keywords.share.take(pool.turn_masks))

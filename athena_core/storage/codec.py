@@ -47,7 +47,7 @@ def message_of(id: str, conversation: str, at: str, metadata: Any, body: list[An
     )
 
 
-def digest_of(message: Message) -> int:
+def hash_of(message: Message) -> int:
     """Return a hash by which a message is known again, however a client reshapes it."""
     payload = message.payload
     calls = [call.get("id") or "" for call in payload.get("tool_calls") or ()]

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from athena_core.records import Message
-from athena_core.storage.codec import body_of, digest_of, message_of, pack, unpack
+from athena_core.storage.codec import body_of, hash_of, message_of, pack, unpack
 from athena_core.storage.database import Row
 from athena_core.storage.table import Table
 
@@ -65,7 +65,7 @@ class Log(Table):
             mark = (number, message.id, message.conversation, message.role, message.at.isoformat())
             metadata = pack(message.metadata) if message.metadata else None
             body = pack(body_of(message))
-            rows.append((owner.id, *mark, digest_of(message), tokens, entry, codes, metadata, body))
+            rows.append((owner.id, *mark, hash_of(message), tokens, entry, codes, metadata, body))
             logged.append(Logged(number, message, codes))
             owner.tokens += tokens
         self._sql.run_many(_INSERT, rows)

@@ -1,11 +1,11 @@
 """Ways to look into a memory: tables, pictures, frames and a report. Looking warms nothing."""
 
 from athena_core.views.frames import to_frame
-from athena_core.views.graph import graph_picture
-from athena_core.views.heat import heat_picture
+from athena_core.views.graph_svg import graph_picture
+from athena_core.views.heat_svg import heat_picture
 from athena_core.views.pages import report, to_html
 from athena_core.views.picture import Picture
-from athena_core.views.similarity import similarity_picture
+from athena_core.views.similarity_svg import similarity_picture
 
 __all__ = [
     "Picture",

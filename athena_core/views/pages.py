@@ -10,11 +10,11 @@ from typing import NamedTuple
 from athena_core.errors import InputError
 from athena_core.memory import Memory
 from athena_core.records import Chain, Context, Graph, Message
-from athena_core.views.graph import graph_picture, strongest
-from athena_core.views.heat import heat_picture
+from athena_core.views.graph_svg import graph_picture, strongest
+from athena_core.views.heat_svg import heat_picture
 from athena_core.views.picture import Picture
 from athena_core.views.rendering import render
-from athena_core.views.similarity import similarity_picture
+from athena_core.views.similarity_svg import similarity_picture
 from athena_core.views.tables import Table, head, table, tail
 
 
@@ -81,8 +81,8 @@ def report(memory: Memory) -> str:
 def _sections(memory: Memory, room: Room) -> list[Section]:
     chains, most = memory.chains(), room.rows
     by_heat = nlargest(most, chains[::-1], key=lambda chain: chain.heat)
-    with memory._engine.reading(memory._who) as visit:
-        instructions = visit.instructions.standing()
+    with memory._engine.reading(memory._who) as session:
+        instructions = session.instructions.standing()
     return [
         Section(
             "Instructions",
@@ -113,9 +113,9 @@ def _of_graph(graph: Graph, room: Room) -> Section:
 
 
 def _of_messages(memory: Memory, room: Room) -> Section:
-    with memory._engine.reading(memory._who) as visit:
-        count, buried = visit.owner.messages, len(visit.log.tombstones())
-        newest = [one.message for one in visit.log.between(max(0, count - room.rows - buried))]
+    with memory._engine.reading(memory._who) as session:
+        count, buried = session.owner.messages, len(session.log.tombstones())
+        newest = [one.message for one in session.log.between(max(0, count - room.rows - buried))]
     shown = newest[-room.rows :]
     lengths = Counter(message.conversation for message in reversed(shown) if message.conversation)
     talks = [name for name, length in lengths.items() if length >= _WORTH_A_CURVE]

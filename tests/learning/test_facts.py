@@ -309,7 +309,7 @@ def test_habits_and_repeated_doings_are_patterns(athena, clock, memory):
 
 
 def test_no_jumble_of_the_rules_own_words_breaks_the_reader(athena, clock, memory):
-    tables = files("athena_core.distill.reader")
+    tables = files("athena_core.extract.reader")
     text = (tables / "predicates.toml").read_text() + (tables / "words.toml").read_text("utf-8")
     phrases = re.findall(r'"([^"\n]{1,30})"', text) + text.split()
     glue = "I I'm I've my Ada Ada's 's , . ? : and not a the to is have 7 yesterday - … ' \""

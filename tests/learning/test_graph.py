@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from athena_core import Athena, Message
-from athena_core.distill.offline import distil
+from athena_core.extract.offline import distil
 from athena_core.knowledge.knowledge import Knowledge
 from athena_core.knowledge.note import Promotion
 from tests.support.chats import assistant, texts, user

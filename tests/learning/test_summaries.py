@@ -1,7 +1,7 @@
 import pytest
 
 from athena_core import Athena
-from athena_core.models.tokens import count_tokens
+from athena_core.text.tokens import count_tokens
 from tests.support.chats import assistant
 from tests.support.embedders import BagOfWords
 from tests.support.telling import tell

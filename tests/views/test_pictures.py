@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from athena_core import Athena, Entity, Graph, Records, Relation, Settings, views
-from athena_core.views.heat import heat_at
+from athena_core.views.heat_svg import heat_at
 from tests.support.chats import call, result, user
 from tests.views.conftest import KAYAK, TAXES
 

@@ -1,4 +1,4 @@
-"""Reads the labelled lives in `data/`, as LABELS.md describes them. Run it on files to check them."""
+"""Reads the labelled lives in `data/`, as LABELS.md describes them. Run it to check files."""
 
 import re
 import sys

@@ -17,7 +17,7 @@ with needs_extra("postgres"):
     import psycopg
     from psycopg.conninfo import conninfo_to_dict
 
-    from athena_core.storage.servers.pool import PATIENCE, Pool
+    from athena_core.storage.servers.connections import PATIENCE, Connections
 
 T = TypeVar("T")
 Cursor = psycopg.Cursor[Row]
@@ -46,7 +46,7 @@ class Postgres:
         self._where = urls.address(parts) + parts.path
         self._thread, self._new_rows = _Thread(), 0
         with self._explaining():
-            self._pool = Pool(_options_in(url))
+            self._pool = Connections(_options_in(url))
 
     def run(self, statement: str, *values: Any) -> list[Row]:
         if cursor := self._thread.cursor:

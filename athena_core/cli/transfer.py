@@ -1,0 +1,84 @@
+"""Commands that move memories in and out of files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from athena_core.cli.opening import chat_model, memory_of, open_store, stored_memory
+from athena_core.cli.options import AsJson, Model, Place, Whose
+from athena_core.cli.output import complain, print_fields, print_json, say
+from athena_core.cli.progress import cost, finish_work, progress_bar, raise_failures
+
+if TYPE_CHECKING:
+    from athena_core import Loaded
+
+
+def import_(
+    file: Annotated[Path, Argument(help="A zip, a folder, JSON or JSON Lines.")],
+    place: Place,
+    whose: Whose,
+    model: Model,
+    as_json: AsJson = False,
+) -> None:
+    """Load an export of Athena, ChatGPT or Claude, or chat logs.
+
+    An Athena export needs no --user. With --model, an LLM reads each topic that is worth a call.
+    """
+    from athena_core.operations.transfer import check
+    from athena_core.views.frames import as_row
+
+    check(file, has_user=whose.user is not None)  # A slip should leave no empty store behind.
+    with open_store(place, embeds=True, create=True, llm=chat_model(model)) as athena:
+        into, before = athena if whose.user is None else memory_of(athena, whose), athena.stats()
+        try:
+            with progress_bar("Importing", lambda: cost(athena, before)) as update:
+                loaded = into.load(file, progress=update)
+            if not as_json:
+                _tell(loaded)
+            has_work = model.model or athena.stats().pending
+            work = finish_work(athena, since=before) if has_work else {}
+        except KeyboardInterrupt:
+            complain("Interrupted. Run the same command to go on; nothing will be doubled.")
+            raise
+    if as_json:
+        print_json(as_row(loaded) | work)
+    else:
+        print_fields(work)
+    raise_failures(work)
+
+
+def export(
+    file: Annotated[Path, Argument(help="The JSON Lines file to write.")],
+    place: Place,
+    whose: Whose,
+    as_json: AsJson = False,
+) -> None:
+    """Write one user's memory, or everyone's, to a file."""
+    from athena_core.views.wording import counted
+
+    is_everyone = whose == Whose()
+    with open_store(place) as athena:
+        count = (athena if is_everyone else stored_memory(athena, whose)).export(file)
+    if as_json:
+        print_json({"file": str(file), "messages": count})
+    else:
+        say(f"Wrote {counted(count, 'message')} to {file}.")
+
+
+def _tell(loaded: "Loaded") -> None:
+    from athena_core.views.wording import counted
+
+    say(
+        f"Added {counted(loaded.added, 'message')} from "
+        f"{counted(loaded.conversations, 'conversation')} ({loaded.format})"
+        + (f"; {loaded.known:,} already stored." if loaded.known else ".")
+    )
+    if loaded.skipped:
+        say("Skipped:")
+    for cause, count in loaded.skipped.items():
+        say(f"{count:9,}  {cause}")
+    if loaded.instructions:
+        say("These requests were found. None binds until you pin it with `athena instruct`:")
+    for text in loaded.instructions:
+        say(f"  - {' '.join(text.split())}")

@@ -1,0 +1,125 @@
+"""Loads an export: each user is embedded with no lock held, and then stored in one commit."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from itertools import groupby
+
+from athena_core.engine.engine import Engine
+from athena_core.engine.session import UserSession
+from athena_core.errors import InputError
+from athena_core.operations import add, retention
+from athena_core.operations.transfer.files import Part
+from athena_core.operations.transfer.native.merging import Merge
+from athena_core.operations.transfer.native.validating import Entry, Saved, read_export
+from athena_core.operations.transfer.spool import Spool
+from athena_core.operations.transfer.tally import FORGOTTEN, Tally
+from athena_core.records import Loaded, Message
+from athena_core.storage.log import Mark, Prepared
+from athena_core.storage.owners import Who
+
+Staged = Entry | Prepared
+"""An entry, with its vectors if it is a message that the store lacked."""
+
+_KEPT = "messages that were forgotten there, and are still stored here"
+
+
+def restore(engine: Engine, part: Part, who: Who | None, tally: Tally) -> Loaded:
+    """Load every user of an export under their own name, or the one that fits into `who`."""
+    with closing(Spool[Entry]()) as spool:
+        users = read_export(part, spool, tally)
+        if who and len(users) > 1:
+            users = _only(who, users, part, tally)
+        total, done = sum(len(saved.places) for saved in users), 0
+
+        def advance(count: int) -> None:
+            nonlocal done
+            done += count
+            tally.stored(done / (total + 1))
+
+        for saved in users:
+            _restore_user(engine, who or saved.who, saved, spool, tally, advance)
+    return tally.report("athena")
+
+
+def _only(who: Who, users: list[Saved], part: Part, tally: Tally) -> list[Saved]:
+    own = [saved for saved in users if saved.who == who]
+    if not own:
+        raise InputError(
+            f"{part.name} holds {len(users)} users, and none is {who[1]!r}. Load it for all of "
+            "them: Athena.load(path), or no --user."
+        )
+    tally.skipped["other users"] += len(users) - len(own)
+    return own
+
+
+def _restore_user(
+    engine: Engine,
+    who: Who,
+    saved: Saved,
+    spool: Spool[Entry],
+    tally: Tally,
+    advance: Callable[[int], None],
+) -> None:
+    with closing(Spool[Staged]()) as stage:
+        places: list[int] = []
+        for batch in spool.batches(saved.places):
+            places += map(stage.put, _embedded(engine, who, batch))
+            advance(len(batch))
+        with engine.writing(who, create=True, settle=False) as session:
+            merge = Merge(session, saved)
+            for staged in stage.batches(places):
+                _append(engine, session, staged, tally)
+            merge.finish()
+            retention.enforce(session)
+    tally.conversations += len(saved.conversations)
+
+
+def _embedded(engine: Engine, who: Who, batch: Sequence[Entry]) -> list[Staged]:
+    with engine.reading(who) as session:
+        known = session.log.marks([entry.id for entry in batch])
+    fresh = [entry for entry in batch if isinstance(entry, Message) and entry.id not in known]
+    ready = {one.message.id: one for one in add.prepared(engine, fresh)}
+    return [ready.get(entry.id, entry) for entry in batch]
+
+
+def _append(engine: Engine, session: UserSession, batch: Sequence[Staged], tally: Tally) -> None:
+    entries = [one.message if isinstance(one, Prepared) else one for one in batch]
+    marks = session.log.marks([entry.id for entry in entries])
+    _count_known(session, entries, marks, tally)
+    fresh = [one for one, entry in zip(batch, entries, strict=True) if entry.id not in marks]
+    for _, run in groupby(fresh, type):
+        same = list(run)
+        for mark in (one for one in same if isinstance(one, Mark)):
+            session.log.append_tombstone(mark)
+        # A message has no vectors yet only if its user was erased while this load ran.
+        ready = add.prepared(engine, [one for one in same if isinstance(one, Message)])
+        ready += [one for one in same if isinstance(one, Prepared)]
+        session.log.append(ready)
+        tally.added += sum(one.message.role != "note" for one in ready)
+        if any(one.codes is None for one in ready):
+            session.enqueue("embed")
+
+
+def _count_known(
+    session: UserSession, entries: Iterable[Entry], marks: dict[str, Mark], tally: Tally
+) -> None:
+    stored = session.log.numbered([mark.number for mark in marks.values()])
+    for entry in (entry for entry in entries if entry.id in marks):
+        old = stored.get(marks[entry.id].number)
+        if isinstance(entry, Mark):
+            tally.skipped[_KEPT] += old is not None
+        elif old is None:
+            tally.skipped[FORGOTTEN] += 1
+        elif _content(old.message) == _content(entry):
+            tally.known += entry.role != "note"
+        else:
+            raise InputError(
+                f"The id {entry.id!r} already belongs to a message with other content, so nothing "
+                f"was stored for {session.owner.name!r}. Load the file into another user."
+            )
+
+
+def _content(message: Message) -> str:
+    """As JSON, in which two halves of a surrogate pair are the character that they make."""
+    return json.dumps(add.content_of(message), sort_keys=True)

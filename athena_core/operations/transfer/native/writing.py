@@ -1,0 +1,96 @@
+"""Writes an export. Records name messages by id, since numbers differ from store to store."""
+
+import heapq
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import fields
+from typing import Any
+
+from athena_core.engine.engine import Engine
+from athena_core.engine.session import UserSession
+from athena_core.operations.transfer.files import PathLike, written_privately
+from athena_core.operations.transfer.native import SIGNATURE, VERSION
+from athena_core.records import Message
+from athena_core.storage import jobs, owners
+from athena_core.storage.log import Logged, Mark
+from athena_core.storage.owners import Who
+
+Record = dict[str, Any]
+
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def export(engine: Engine, path: PathLike, who: Who | None = None) -> int:
+    """Write one user, or all of them, and return the number of messages."""
+    count = 0
+    with written_privately(path) as file:
+        file.write(_encode({"type": SIGNATURE, "version": VERSION}) + "\n")
+        for user in [who] if who else owners.everyone(engine.database):
+            with engine.writing(user) as session:  # The lock keeps the records true to each other.
+                for record in _records(session) if session.owner.id else ():
+                    file.write(_encode(record) + "\n")
+                    count += record["type"] == "message" and record["conversation"] != ""
+        file.write(_encode({"type": "end"}) + "\n")
+    return count
+
+
+def _records(session: UserSession) -> Iterator[Record]:
+    yield {"type": "user", "tenant": session.owner.tenant, "name": session.owner.name}
+    ids: dict[int, str] = {}
+    runs: list[Iterable[Logged | Mark]] = [session.log.between(), session.log.tombstones()]
+    for entry in heapq.merge(*runs, key=lambda entry: entry.number):
+        if isinstance(entry, Logged):
+            record = {"type": "message", **_message(entry.message)}
+        else:
+            record = {"type": "tombstone", **entry._asdict(), "digest": str(entry.digest)}
+            del record["number"]
+        ids[entry.number] = record["id"]
+        yield record
+    yield from _retrievals(session, ids)
+    yield from _chains(session, ids)
+    yield from _conversations(session, ids)
+    for note in session.notes.between(0, session.owner.notes):
+        values = {field.name: getattr(note, field.name) for field in fields(note)}
+        yield {"type": "note", "kind": type(note).__name__, "fields": values}
+
+
+def _message(message: Message) -> Record:
+    return {
+        "id": message.id,
+        "conversation": message.conversation,
+        "at": message.at.isoformat(),
+        "message": message.payload,
+        "metadata": message.metadata,
+        "agent": message.agent,
+        "imported": message.imported,
+    }
+
+
+def _retrievals(session: UserSession, ids: dict[int, str]) -> Iterator[Record]:
+    events: defaultdict[tuple[int, float], list[str]] = defaultdict(list)
+    for use in sorted(session.retrievals.all()):
+        events[use.event, use.at].append(ids[use.message])
+    for (_, at), messages in sorted(events.items()):
+        yield {"type": "retrieval", "at": at, "messages": messages}
+
+
+def _chains(session: UserSession, ids: dict[int, str]) -> Iterator[Record]:
+    waiting = jobs.subjects(session.sql, "distill", session.owner.id)
+    for chain in sorted(session.chains.since(0), key=lambda chain: chain.members):
+        record = {"type": "chain", **chain._asdict(), "awaits_llm": chain.id in waiting}
+        del record["codes"]
+        yield record | {"members": [ids[number] for number in chain.members]}
+
+
+def _conversations(session: UserSession, ids: dict[int, str]) -> Iterator[Record]:
+    for conversation in session.conversations.all():
+        base = session.conversations.window_base(conversation.name)
+        yield {
+            "type": "conversation",
+            "name": conversation.name,
+            "open_from": None if conversation.opened is None else ids[conversation.opened],
+            "idle_at": conversation.due,
+            "window_head": [_message(message) for message in base.head],
+            "window_after": ids.get(base.start - 1),
+        }
