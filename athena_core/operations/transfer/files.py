@@ -1,27 +1,33 @@
-"""Files: reading one that may be zipped, and writing one privately."""
+"""Opens the files of an export, which may be in a folder or a zip, and writes private files."""
 
 import io
 import os
 import re
+import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from athena_core.errors import InputError
+from athena_core.operations.transfer.spool import explained_temp_errors
 
 PathLike = str | os.PathLike[str]
 
-_CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
+# A browser adds " (1)" to a second download. Claude Code names a transcript by its session's UUID.
+_CHAT_FILE = re.compile(r"conversations(-\d+)?( ?\(\d+\))?\.json|[0-9a-f-]{36}\.jsonl")
+# Claude's conversations-000.zip, and Conversations_<id>-chatgpt-0001.zip of OpenAI's privacy portal
+_CHAT_ZIP = re.compile(r"conversations[-_].*\.zip", re.IGNORECASE)
+_FOLDER_LEVELS = ("*", "*/*", "*/*/*")
 _LONGEST_READ = 2**20
 
 
 class Part(NamedTuple):
-    """A file on the disk or in a zip."""
+    """One file of an export, on the disk or in a zip."""
 
     name: str
     size: int
@@ -29,7 +35,7 @@ class Part(NamedTuple):
 
 
 class Text:
-    """A part's text, and how far the reading has come."""
+    """Reads a file as UTF-8, and tracks the current line number and byte position."""
 
     def __init__(self, raw: IO[bytes]) -> None:
         self.line = 0
@@ -37,7 +43,7 @@ class Text:
         self._text = io.TextIOWrapper(raw, "utf-8-sig")
 
     def pieces(self, size: int = _LONGEST_READ) -> Iterator[str]:
-        """Yield the lines, a long one in several pieces; whole if `size` is -1."""
+        """Yield each line in pieces of at most `size` characters, or whole if `size` is -1."""
         is_new_line = True
         while piece := self._text.readline(size):
             self.line += is_new_line
@@ -47,22 +53,26 @@ class Text:
 
 @contextmanager
 def parts_of(path: PathLike) -> Iterator[list[Part]]:
-    """Give a file, or the files of conversations in a zip or a folder."""
+    """Give a single file, or the chat files in a zip or a folder.
+
+    These are the files with the names that exports use or, if there are none, the `.json` files.
+    """
     file = _path(path)
     with ExitStack() as opened:
         with _explained(str(file)):
             if file.is_dir():
-                inside = [*file.glob("*.json"), *file.glob("*/*.json")]
-                parts = [_on_disk(one) for one in inside if _holds_conversations(one)]
+                inside = (one for level in _FOLDER_LEVELS for one in file.glob(level))
+                parts = _chat_files(map(_on_disk, filter(_has_chat_name, inside)), opened)
+                parts = parts or _json_files(map(_on_disk, filter(Path.is_file, file.iterdir())))
             elif _starts_with(file, b"PK"):
-                archive = opened.enter_context(zipfile.ZipFile(file))
-                members = [m for m in archive.infolist() if _holds_conversations(Path(m.filename))]
-                parts = [_in_zip(archive, member) for member in members]
+                members = _members(str(file), opened.enter_context(file.open("rb")))
+                parts = _chat_files(members, opened) or _json_files(members)
             else:
                 parts = [_on_disk(file)]
         if not parts:
             raise InputError(
-                f"{file} has no conversations.json; give an export of ChatGPT or Claude, or a file."
+                f"{file} has no conversations.json or other JSON file. Give an export's zip, "
+                "its folder, or one file of chats."
             )
         yield sorted(parts, key=lambda part: part.name)
 
@@ -80,7 +90,7 @@ def text_in(part: Part) -> Iterator[Text]:
 
 @contextmanager
 def written_privately(path: PathLike) -> Iterator[IO[str]]:
-    """Write a file for its owner alone. It appears whole when the block ends, or not at all."""
+    """Write a file that only its owner can read. It appears atomically when the block ends."""
     target = _path(path).resolve()
     try:
         if target.exists() and (not target.is_file() or _starts_with(target, b"SQLite format")):
@@ -114,19 +124,51 @@ def _starts_with(file: Path, signature: bytes) -> bool:
         return raw.read(len(signature)) == signature
 
 
-def _holds_conversations(file: Path) -> bool:
-    return bool(_CONVERSATIONS.fullmatch(file.name))
+def _has_chat_name(file: Path) -> bool:
+    return bool(_CHAT_FILE.fullmatch(file.name) or _CHAT_ZIP.fullmatch(file.name))
+
+
+def _chat_files(files: Iterable[Part], opened: ExitStack) -> list[Part]:
+    """Return the files that have a chat export's names, also from inside its inner zips."""
+    found = []
+    for file in files:
+        is_zip = _CHAT_ZIP.fullmatch(Path(file.name).name)
+        found += _inner_members(file, opened) if is_zip else [file]
+    # Claude Code leaves an empty transcript for a session in which nothing was said.
+    named = (file for file in found if _CHAT_FILE.fullmatch(Path(file.name).name))
+    return [file for file in named if file.size or not file.name.endswith(".jsonl")]
+
+
+def _json_files(files: Iterable[Part]) -> list[Part]:
+    visible = (file for file in files if not Path(file.name).name.startswith("."))
+    return [file for file in visible if file.name.lower().endswith(".json")]
 
 
 def _on_disk(file: Path) -> Part:
     return Part(str(file), file.stat().st_size, lambda: file.open("rb"))
 
 
-def _in_zip(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Part:
-    if member.flag_bits & 1:
-        raise InputError(f"{archive.filename} has a password; unzip it first.")
-    name = f"{archive.filename}/{member.filename}"
-    return Part(name, member.file_size, partial(archive.open, member))
+def _members(name: str, raw: IO[bytes]) -> list[Part]:
+    """List the files in a zip. They can be opened for as long as `raw` is open."""
+    archive = zipfile.ZipFile(raw)
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise InputError(f"{name} has a password; unzip it first.")
+    return [
+        Part(f"{name}/{member.filename}", member.file_size, partial(archive.open, member))
+        for member in archive.infolist()
+    ]
+
+
+def _inner_members(file: Part, opened: ExitStack) -> list[Part]:
+    with _explained(file.name):
+        raw = opened.enter_context(file.open())
+        if isinstance(raw, zipfile.ZipExtFile):  # Each seek in it would decompress it again.
+            with explained_temp_errors():
+                copy = opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                shutil.copyfileobj(raw, copy)
+                copy.flush()
+            raw = copy
+        return _members(file.name, raw)
 
 
 @contextmanager

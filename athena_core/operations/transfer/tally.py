@@ -1,4 +1,4 @@
-"""What a load has done so far."""
+"""Counts what an import has added and skipped, and reports its progress."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from athena_core.records import Loaded, Progress
 
 FORGOTTEN = "messages that were forgotten here"
-_CHECKING = 0.1  # The share of the bar for reading a file through, before anything is stored.
+_CHECKING = 0.1  # The share of the progress bar for validating, which comes before storing.
 
 
 class Tally:
-    """Counts for the report, and tells `progress` of both passes as one."""
+    """The counts for `Loaded`. Reports validating and storing to `progress` as one run of bytes."""
 
     def __init__(self, size: int, progress: Progress | None) -> None:
         self.conversations = self.added = self.known = 0
@@ -22,7 +22,7 @@ class Tally:
         self._tell(int(_CHECKING * min(count, self._size)))
 
     def stored(self, share: float) -> None:
-        """Note that this share of the file's messages has been dealt with."""
+        """Note that this share of the file's messages has been stored or skipped."""
         self._tell(self._size - int((1 - share) * (1 - _CHECKING) * self._size))
 
     def report(self, format: str, instructions: Iterable[str] = ()) -> Loaded:

@@ -1,58 +1,48 @@
-"""Claude's export."""
+"""Parses the export of Claude's apps."""
 
+import re
+from itertools import zip_longest
 from typing import Any
 
-from athena_core.operations.transfer.chats.chat import (
-    BRANCH,
-    FILES,
-    NO_TEXT,
-    REASONING,
-    TOOLS,
-    Chat,
-    branch,
-)
+from athena_core.errors import InputError
+from athena_core.operations.transfer.chats.blocks import visible_text
+from athena_core.operations.transfer.chats.branches import last_branch
+from athena_core.operations.transfer.chats.parsed import BRANCH, ParsedChat
 
-_UNREAD_BLOCKS = {"thinking": REASONING, "tool_use": TOOLS, "tool_result": TOOLS, "image": FILES}
+_CONVERSATIONS_ZIP = re.compile(r"conversations[\w-]{0,40}\.zip")
 
 
-def read(conversation: dict[str, Any]) -> Chat:
-    """Return the text of a conversation's messages."""
+def parse_claude(conversation: dict[str, Any]) -> ParsedChat:
+    """Return the text, voice transcripts and attached text of a conversation's last branch."""
     id, every = str(conversation.get("uuid") or ""), conversation["chat_messages"] or []
-    chat = Chat("claude", id, bool(id), conversation.get("name"), conversation.get("created_at"))
-    shown = _last_branch(every, conversation.get("current_leaf_message_uuid"))
+    began = conversation.get("created_at") or conversation.get("updated_at")
+    account = (conversation.get("account") or {}).get("uuid")
+    chat = ParsedChat("claude", id, bool(id), conversation.get("name"), began, account)
+    shown = last_branch(
+        every,
+        id_key="uuid",
+        parent_key="parent_message_uuid",
+        time_key="created_at",
+        leaf=conversation.get("current_leaf_message_uuid"),
+    )
     chat.skipped[BRANCH] = len(every) - len(shown)
     for message in shown:
-        if (text := _text(message, chat)).strip():
-            role = "user" if message["sender"] == "human" else message["sender"]
-            key, at = message.get("uuid"), message.get("created_at")
-            chat.messages.append({"role": role, "content": text, "id": key, "at": at})
-        else:
-            chat.skipped[NO_TEXT] += 1
+        role = "user" if message["sender"] == "human" else message["sender"]
+        # Where there are blocks, `text` has reasoning and placeholders for tools mixed in.
+        content = message.get("content") or message.get("text") or message.get("voice_note")
+        # A file whose text was extracted may be listed under both keys.
+        files = zip_longest(message.get("attachments") or (), message.get("files") or ())
+        attached = [(attachment or {}).get("extracted_content") for attachment, _ in files]
+        text = visible_text(content, chat.skipped)
+        chat.add(role, text, message.get("uuid"), message.get("created_at"), attached)
     return chat
 
 
-def _last_branch(messages: list[dict[str, Any]], leaf: str | None) -> list[dict[str, Any]]:
-    """Only some exports say which message each one answers; the others are taken whole."""
-    by_id = {message.get("uuid", ""): message for message in messages}
-    parents = {id: message.get("parent_message_uuid") for id, message in by_id.items()}
-    answered = list(parents.values())[1:]
-    if not all(answered) or by_id.keys().isdisjoint(answered):
-        return messages
-    return [by_id[id] for id in branch(parents, leaf if leaf in by_id else messages[-1]["uuid"])]
-
-
-def _text(message: dict[str, Any], chat: Chat) -> str:
-    chat.skipped[FILES] += max(len(message.get(key) or ()) for key in ("attachments", "files"))
-    blocks = message.get("content")
-    if not blocks or isinstance(blocks, str):
-        return str(blocks or message.get("text") or "")
-    # Beside blocks, the message's own `text` has the reasoning and placeholders for tools mixed in.
-    texts = []
-    for block in blocks:
-        if cause := _UNREAD_BLOCKS.get(block.get("type")):
-            chat.skipped[cause] += 1
-        elif "text" in block:
-            texts.append(block["text"])
-        else:
-            chat.skipped["content blocks of a kind that is not known"] += 1
-    return "\n\n".join(filter(None, texts))
+def manifest_error(manifest: dict[str, Any]) -> InputError:
+    """Say which of a manifest's files to download. Its links are secret, so none is quoted."""
+    names = (str(file.get("filename")) for file in manifest["data_files"])
+    wanted = ", ".join(filter(_CONVERSATIONS_ZIP.fullmatch, names)) or "the conversations"
+    return InputError(
+        "this is the manifest of a Claude export, which holds links and no chats. "
+        f"Download {wanted} from the export_url in it, and give the zip, or the folder of zips."
+    )

@@ -1,4 +1,4 @@
-"""Stores imported chats a conversation at a time, as `add` would have when they were held."""
+"""Stores an export's chats, one conversation at a time, under their original dates."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -10,8 +10,8 @@ from athena_core.errors import InputError
 from athena_core.extract.instructions import directives
 from athena_core.knowledge.instructions import Instructions
 from athena_core.operations import add, chaining
-from athena_core.operations.transfer.chats import naming
-from athena_core.operations.transfer.chats.reading import Reader, Thread
+from athena_core.operations.transfer.chats.chat_names import positional_id, stored_names
+from athena_core.operations.transfer.chats.collector import ChatCollector, SpooledChat
 from athena_core.operations.transfer.files import Part
 from athena_core.operations.transfer.spool import Spool
 from athena_core.operations.transfer.tally import FORGOTTEN, Tally
@@ -26,34 +26,39 @@ _CHANGED = "messages that changed since they were imported"
 def import_chats(
     engine: Engine, parts: list[Part], who: Who, agent: str | None, tally: Tally
 ) -> Loaded:
-    """Read all of an export, then store what the user lacks of it."""
+    """Read and validate a whole export, then store the messages that are new."""
     with closing(Spool[Message]()) as spool:
-        reader, requests = Reader(spool, tally, agent, engine.now()), Instructions()
-        threads = reader.read(parts)
-        if not reader.formats:
+        collector, requests = ChatCollector(spool, tally, agent, engine.now()), Instructions()
+        chats = collector.collect(parts)
+        if not collector.formats:
             raise InputError(
-                f"{parts[0].name} holds no chats. Give an export of Athena, ChatGPT or Claude, or "
-                "JSON with 'role' and 'content', or with ShareGPT's 'from' and 'value'."
+                f"{parts[0].name} holds no chats. Give an export of Athena, ChatGPT, Claude, "
+                "Claude Code, Open WebUI or LibreChat, or JSON messages with 'role' and 'content'."
             )
-        total, done = sum(len(thread.places) for thread in threads), 0
-        for thread, name in zip(threads, naming.names(engine, who, threads), strict=True):
-            for batch in _batches(spool, thread, name):
+        total, done = sum(len(chat.offsets) for chat in chats), 0
+        names = stored_names(engine, who, chats)
+        tally.conversations = len(set(names))
+        for chat, name in zip(chats, names, strict=True):
+            for batch in _batches(spool, chat, name):
                 for message in _store(engine, who, batch, tally):
                     _note_requests(message, requests)
                 done += len(batch)
                 tally.stored(done / (total + 1))
             _close(engine, who, name)
-            tally.conversations += 1
     found = [instruction.text for instruction in requests.binding(agent, "")]
-    return tally.report(", ".join(reader.formats), dict.fromkeys([*reader.instructions, *found]))
+    return tally.report(
+        ", ".join(collector.formats), dict.fromkeys([*collector.instructions, *found])
+    )
 
 
-def _batches(spool: Spool[Message], thread: Thread, name: str) -> Iterator[list[Message]]:
+def _batches(spool: Spool[Message], chat: SpooledChat, name: str) -> Iterator[list[Message]]:
     start = 0
-    for batch in spool.batches(thread.places):
+    for batch in chat.batches(spool):
         yield [
-            one if thread.is_named else replace(one, id=naming.id_of(name, i), conversation=name)
-            for i, one in enumerate(batch, start)
+            one
+            if chat.has_unique_id
+            else replace(one, id=positional_id(name, position), conversation=name)
+            for position, one in enumerate(batch, start)
         ]
         start += len(batch)
 
@@ -68,11 +73,14 @@ def _store(engine: Engine, who: Who, batch: Sequence[Message], tally: Tally) -> 
         nonlocal marks, live
         marks = session.log.marks(unique)
         live = set(session.log.numbered([mark.number for mark in marks.values()]))
-        return [one for one in batch if one.id not in marks and unique[one.id] is one]
+        forgotten = {id for id, mark in marks.items() if mark.number not in live}
+        wanted = _without_forgotten_turns(batch, forgotten)
+        return [one for one in wanted if one.id not in marks and unique[one.id] is one]
 
     kept = add.append_chosen(engine, who, choose)
     tally.added += len(kept)
     tally.skipped["messages that repeat an id"] += len(batch) - len(unique)
+    tally.skipped[FORGOTTEN] += len(unique.keys() - marks.keys() - {one.id for one in kept})
     for id, mark in marks.items():
         if mark.number not in live:
             tally.skipped[FORGOTTEN] += 1
@@ -83,6 +91,16 @@ def _store(engine: Engine, who: Who, batch: Sequence[Message], tally: Tally) -> 
     return [one for one in batch if one.id not in marks or marks[one.id].number in live]
 
 
+def _without_forgotten_turns(batch: Sequence[Message], forgotten: set[str]) -> Iterator[Message]:
+    """Leave out what follows a forgotten user message, such as a new reply or its attachment."""
+    is_forgotten = False
+    for message in batch:
+        if message.role == "user":
+            is_forgotten = message.id in forgotten
+        if not is_forgotten:
+            yield message
+
+
 def _note_requests(message: Message, requests: Instructions) -> None:
     if message.role == "user":
         for directive in directives(replace(message, imported=False)):
@@ -90,7 +108,7 @@ def _note_requests(message: Message, requests: Instructions) -> None:
 
 
 def _close(engine: Engine, who: Who, name: str) -> None:
-    """Close the conversation's last chain, so that its facts are there at once."""
+    """Close the conversation's last chain, so that its facts exist when `load` returns."""
     with engine.reading(who) as session:
         if session.conversations.get(name).opened is None:
             return

@@ -1,13 +1,20 @@
-"""Chats as lists of messages: OpenAI's `role` and `content`, or ShareGPT's `from` and `value`."""
+"""Parses lists of messages: `role` with `content` or `parts`, or ShareGPT's `from` and `value`."""
 
 import json
 from typing import Any
 
-from athena_core.operations.transfer.chats.chat import Chat
+from athena_core.operations.transfer.chats.blocks import visible_text
+from athena_core.operations.transfer.chats.parsed import ParsedChat
 
-_LISTS = ("messages", "conversations", "conversation", "items")
-_CONVERSATION_IDS = ("conversation_id", "conversation", "session_id", "thread_id")
-_TIMES = ("at", "timestamp", "created_at", "create_time", "created", "time", "date")
+_LISTS = ("messages", "conversations", "conversation", "items", "contents", "history", "chats")
+_CONVERSATION_IDS = (
+    *("conversation_id", "conversation", "session_id", "thread_id", "chat_id"),
+    *("conversationId", "sessionId", "threadId", "chatId"),
+)
+_TIMES = (
+    *("at", "timestamp", "created_at", "createdAt", "create_time", "createTime"),
+    *("created", "time", "date"),
+)
 _OPENAI_FIELDS = ("content", "name", "tool_calls", "tool_call_id", "refusal")
 _ROLES = {
     "human": "user",
@@ -21,18 +28,18 @@ def is_message(value: object) -> bool:
     return isinstance(value, dict) and ("role" in value or {"from", "value"} <= value.keys())
 
 
-def list_in(holder: dict[str, Any]) -> list[Any] | None:
+def inner_list(holder: dict[str, Any]) -> list[Any] | None:
     """Return the messages, or the conversations, that an object holds."""
     return next((holder[key] for key in _LISTS if isinstance(holder.get(key), list)), None)
 
 
-def read(conversation: dict[str, Any], messages: list[Any]) -> Chat:
-    """Return a conversation that is an object around its messages."""
-    chat = Chat(
+def parse_message_list(conversation: dict[str, Any], messages: list[Any]) -> ParsedChat:
+    """Return the chat for an object and the list of messages in it."""
+    chat = ParsedChat(
         _format(messages),
         str(_first(conversation, ("id", *_CONVERSATION_IDS))),
         title=conversation.get("title"),
-        began=_first(conversation, _TIMES),
+        began=next(filter(None, map(conversation.get, _TIMES)), None),
     )
     if (system := conversation.get("system")) and isinstance(system, str):
         chat.messages.append({"role": "system", "content": system})
@@ -41,7 +48,7 @@ def read(conversation: dict[str, Any], messages: list[Any]) -> Chat:
         if not is_message(given):
             chat.skipped["entries that are no message"] += 1
             continue
-        chat.messages.append(message := _message(given))
+        chat.messages.append(message := _message(given, chat))
         if message["role"] == "function_call":
             call = _make_call(message, f"call_{position}")
         elif message["role"] == "tool" and call:
@@ -49,22 +56,29 @@ def read(conversation: dict[str, Any], messages: list[Any]) -> Chat:
     return chat
 
 
-def read_loose(message: dict[str, Any]) -> Chat:
-    """Return a piece of a conversation: a message that has no object around it."""
+def parse_single_message(message: dict[str, Any]) -> ParsedChat:
+    """Return a chat of one message, which has no conversation object around it."""
     id = str(_first(message, _CONVERSATION_IDS))
-    return Chat(_format([message]), id, messages=[_message(message)])
+    chat = ParsedChat(_format([message]), id)
+    chat.messages.append(_message(message, chat))
+    return chat
 
 
-def _message(given: dict[str, Any]) -> dict[str, Any]:
-    """Keys that a chat request would refuse go into the metadata."""
+def _message(given: dict[str, Any], chat: ParsedChat) -> dict[str, Any]:
+    """Return a message in OpenAI's shape. Keys that have no place there go into its metadata."""
     rest = {key: value for key, value in given.items() if value is not None}
     role = str(rest.pop("role" if "role" in given else "from", None)).strip().lower()
     message: dict[str, Any] = {"role": _ROLES.get(role, role)}
     message |= {key: rest.pop(key) for key in _OPENAI_FIELDS if key in rest}
     if "content" not in message:
         message["content"] = rest.pop("value" if "value" in rest else "text", None)
-    message["at"] = next((rest.pop(key) for key in _TIMES if key in rest), None)
+    if isinstance(content := message["content"], dict) and "parts" in content:
+        message["content"] = visible_text(content["parts"], chat.skipped)
+    elif not content and "parts" in rest:
+        message["content"] = visible_text(rest.pop("parts"), chat.skipped)
     labels = rest.pop("metadata") if isinstance(rest.get("metadata"), dict) else {}
+    at = next((rest.pop(key) for key in _TIMES if key in rest), None)
+    message["at"] = at or labels.get("createdAt")  # Where Vercel's AI SDK keeps it.
     return message | {"metadata": rest | labels}
 
 

@@ -1,4 +1,4 @@
-"""JSON, or JSON Lines, as a stream of its outermost objects."""
+"""Reads JSON or JSON Lines one outermost object at a time, so that a large file fits in memory."""
 
 import re
 from collections.abc import Iterator
@@ -10,14 +10,14 @@ import ijson
 from athena_core.errors import InputError
 from athena_core.operations.transfer.files import Text
 
-# The C backend is quicker, but half an emoji, as real exports have, is garbled or ends its reading.
+# The C backend is quicker, but it garbles or refuses lone surrogates, which real exports have.
 _BACKEND = ijson.get_backend("python")
 _OPENS, _CLOSES = ("start_map", "start_array"), ("end_map", "end_array")
-_DEEPEST = 200
+_DEEPEST = 50_000  # LibreChat nests each message inside the one before it.
 
 
-def items(text: Text) -> Iterator[tuple[int, Any]]:
-    """Yield each value that is in no object, with the number of the list that it is in, or 0."""
+def outermost_values(text: Text) -> Iterator[tuple[int, Any]]:
+    """Yield each value that no object encloses, after the ordinal of its array (0 for none)."""
     lists: list[int] = []
     begun = depth = 0
     builder = ijson.ObjectBuilder()
@@ -34,7 +34,7 @@ def items(text: Text) -> Iterator[tuple[int, Any]]:
                 yield lists[-1] if lists else 0, builder.value
                 builder = ijson.ObjectBuilder()
         if depth + len(lists) > _DEEPEST:
-            raise InputError(f"it is nested more than {_DEEPEST} deep, as no chat export is.")
+            raise InputError(f"it is nested more than {_DEEPEST:,} deep, as no chat export is.")
 
 
 def _events(text: Text) -> Iterator[tuple[str, Any]]:
@@ -57,6 +57,6 @@ def _events(text: Text) -> Iterator[tuple[str, Any]]:
         place = f" (character {int(position[1]) + 1:,} of the file)" if position else ""
         raise InputError(f"this is not valid JSON{place}. Mend it, or get it again.") from None
     finally:
-        with suppress(ijson.JSONError, ValueError):  # Left halfway, it would complain when freed.
+        with suppress(ijson.JSONError, ValueError):  # An unclosed parser warns when freed.
             parser.close()
     yield from events
