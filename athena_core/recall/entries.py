@@ -7,7 +7,7 @@ from athena_core.recall.layout import Entry
 from athena_core.recall.ranking import Offer
 from athena_core.records import Fact, Instruction, Item, ItemKind, Message, OpenItem, Relation
 from athena_core.storage.chains import ClosedChain
-from athena_core.text.dates import periods, spell
+from athena_core.text.dates import spell, sure_periods
 
 
 def of_instruction(instruction: Instruction) -> Entry:
@@ -62,8 +62,11 @@ def outdated(
 
 def days_meant(message: Message, offer: Offer) -> str:
     """Return the remark that pins a passage's "yesterday" or "last week" to the calendar."""
-    named = periods(message.safe_text[offer.start : offer.end], message.at)
-    return next((f"{p.phrase}: {p.label}" for p in named if p.relative), "")
+    # A tool's or an assistant's "yesterday" may be from a web page or a draft, of any date.
+    named = sure_periods(message.safe_text, message.at) if message.role in ("user", "note") else []
+    return next(
+        (f"{p.phrase}: {p.label}" for p in named if offer.start <= p.offset < offer.end), ""
+    )
 
 
 def _dated(item: Item, label: str, at: datetime, zone: tzinfo | None) -> Entry:
