@@ -241,6 +241,10 @@ def test_a_teams_export_is_not_mixed_into_one_memory(athena, memory, file, chats
         {"messages": [user("Hi", createdAt={"_seconds": MARCH_2024, "_nanoseconds": 0})]},
         {"messages": [user("Hi", metadata={"createdAt": MARCH_2024 * 1000})]},
         {"messages": [user("Hi", createdAt="0001-01-01T00:00:00Z")], "createdAt": ISO},
+        {"messages": [user("Hi", createdAt="2024-03-01 08:00:00 UTC")]},
+        {"messages": [user("Hi", createdAt="Fri, 01 Mar 2024 09:00:00 +0100")]},
+        {"messages": [user("Hi", createdAt=MARCH_2024 * 10**9)]},
+        [{"role": "user", "blocks": [{"block_type": "text", "text": "Hi"}], "createdAt": ISO}],
         {"contents": [{"role": "user", "parts": ["Hi"]}], "createdAt": ISO},
         {"history": [{"role": "user", "parts": [{"text": "Hi"}]}], "createdAt": ISO},
         {"messages": [user({"parts": [{"type": "text", "text": "Hi"}]}, createdAt=ISO)]},
@@ -293,6 +297,36 @@ def test_a_log_that_is_dated_later_on_is_not_undated(memory, file):
     memory.load(write_lines(file, [user("One"), user("Two", at=ISO), user("Three")]))
 
     assert [(m.at, "undated" in m.metadata) for m in memory.messages()] == [(MARCH, False)] * 3
+
+
+@pytest.mark.parametrize(
+    ("roles", "order"), [(["assistant", "user"], ["1", "0"]), (["user", "assistant"], ["0", "1"])]
+)
+def test_a_list_that_is_newest_first_is_reversed_unless_clocks_differed(memory, file, roles, order):
+    listed = [{"role": r, "content": str(n), "at": MARCH_2024 - n} for n, r in enumerate(roles)]
+
+    memory.load(write(file, listed))
+
+    assert texts(memory.messages()) == order
+    assert memory.load(file).added == 0
+
+
+def test_what_cannot_be_read_of_a_running_sessions_transcript_is_counted(memory, file):
+    write_lines(file, [entry("1", None, "user", "Hi"), entry("2", "1", "oracle", "Hm")])
+    file.write_text(file.read_text() + '{"type": "assis')
+
+    loaded = memory.load(file)
+
+    assert texts(memory.messages()) == ["Hi"]
+    assert loaded.skipped == {"messages of a type that is not known": 1, "unfinished last lines": 1}
+
+
+def test_an_athena_export_among_chats_is_refused(memory, tmp_path):
+    write(tmp_path / "a.json", openai("Hi"))
+    memory.export(tmp_path / "backup.json")
+
+    with pytest.raises(InputError, match=r"backup\.json.*load it by itself"):
+        memory.load(tmp_path)
 
 
 def test_claude_code_gives_what_was_said_across_tools_rewinds_and_compaction(memory, file):

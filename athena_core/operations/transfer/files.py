@@ -125,7 +125,7 @@ def _starts_with(file: Path, signature: bytes) -> bool:
 
 
 def _has_chat_name(file: Path) -> bool:
-    return bool(_CHAT_FILE.fullmatch(file.name) or _CHAT_ZIP.fullmatch(file.name))
+    return any(name.fullmatch(file.name) for name in (_CHAT_FILE, _CHAT_ZIP)) and file.is_file()
 
 
 def _chat_files(files: Iterable[Part], opened: ExitStack) -> list[Part]:

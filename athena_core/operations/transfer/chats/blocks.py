@@ -38,7 +38,7 @@ def visible_text(content: Any, skipped: Counter[str]) -> str:
 
 
 def _cause_to_skip(block: dict[str, Any]) -> str | None:
-    kind = str(block.get("type"))
+    kind = str(block.get("type") or block.get("block_type"))
     if "tool" in kind:  # tool_use, tool_result, tool_call, dynamic-tool, tool-<name> and more.
         return TOOLS
     by_key = (cause for key, cause in _SKIPPED_KEYS.items() if block.get(key))

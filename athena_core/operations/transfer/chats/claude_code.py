@@ -10,6 +10,7 @@ from athena_core.operations.transfer.chats.branches import path_to
 from athena_core.operations.transfer.chats.parsed import BRANCH, FAILED, HIDDEN, ParsedChat
 
 _SUBAGENTS = "messages of subagents"
+_UNKNOWN = "messages of a type that is not known"
 _COMMANDS = "commands and notices"
 _TYPES_WITHOUT_SESSION = ("summary", "file-history-snapshot")
 # Claude Code writes these in the user's role.
@@ -40,6 +41,10 @@ class ClaudeCodeTranscript:
                 self._sessions[id] = _Session(chat)
             self._sessions[id].add(entry)
 
+    @property
+    def has_entries(self) -> bool:
+        return bool(self._sessions)
+
     def chats(self) -> Iterator[ParsedChat]:
         return (session.finish() for session in self._sessions.values() if session.has_messages)
 
@@ -66,6 +71,7 @@ class _Session:
         chat.title = entry.get("customTitle") or chat.title or entry.get("aiTitle")
         role, content = _role_and_content(entry)
         self.has_messages |= bool(role)
+        chat.skipped[_UNKNOWN] += not role and isinstance(entry.get("message"), dict)
         if entry.get("isSidechain"):
             chat.skipped[_SUBAGENTS] += bool(role)
             return

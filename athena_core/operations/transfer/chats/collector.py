@@ -16,12 +16,13 @@ from athena_core.operations.transfer.chats.claude_code import (
     ClaudeCodeTranscript,
     is_transcript_entry,
 )
-from athena_core.operations.transfer.chats.json_stream import outermost_values
+from athena_core.operations.transfer.chats.json_stream import TruncatedJsonError, outermost_values
 from athena_core.operations.transfer.chats.librechat import is_librechat, parse_librechat
 from athena_core.operations.transfer.chats.open_webui import is_open_webui, parse_open_webui
 from athena_core.operations.transfer.chats.parsed import NO_TEXT, ParsedChat
 from athena_core.operations.transfer.chats.timestamps import parse_timestamp
-from athena_core.operations.transfer.files import Part, text_in
+from athena_core.operations.transfer.files import Part, Text, text_in
+from athena_core.operations.transfer.native import SIGNATURE
 from athena_core.operations.transfer.spool import Spool
 from athena_core.operations.transfer.tally import Tally
 from athena_core.records import Message
@@ -30,6 +31,7 @@ from athena_core.text.content import safe
 
 _NO_CHAT = "entries that are no conversation"
 _DAMAGED = "conversations in a shape that is not known"
+_UNFINISHED = "unfinished last lines"
 _LONGEST_LABEL = 100
 
 
@@ -44,8 +46,19 @@ class SpooledChat:
     latest: datetime | None = None
     undated: int = 0
     """How many messages came before its first date. All of them, if it has none."""
+    is_descending: bool = True
+    """Every message has its own date, and none is later than the one before it."""
+    ends_with_user: bool = False
     offsets: "array[int]" = field(default_factory=lambda: array("q"))
     hashes: "array[int]" = field(default_factory=lambda: array("q"))
+
+    def put_oldest_first(self) -> None:
+        """Reverse a message list that is newest first, as many APIs return one."""
+        is_reversed = self.is_descending and self.ends_with_user and self.latest != self.began
+        if is_reversed and not self.has_unique_id:
+            self.offsets.reverse()
+            self.hashes.reverse()
+            self.began, self.latest = self.latest, self.began
 
     def batches(self, spool: Spool[Message]) -> Iterator[list[Message]]:
         """Yield its messages. Those without a date get the chat's, or are marked as undated."""
@@ -74,20 +87,29 @@ class ChatCollector:
         """Return the conversations, oldest first. Raise `InputError` if any file is broken."""
         done = 0
         for part in parts:
-            transcript = ClaudeCodeTranscript()
             with text_in(part) as text:
-                for array_number, item in outermost_values(text):
-                    is_single = message_lists.is_message(item)
-                    for chat in self._parse(item, transcript):
-                        # Single messages are joined by their conversation id, or else their array.
-                        key = chat.id or (part.name, array_number)
-                        self._add(chat, key if is_single else len(self._chats))
+                for key, chat in self._chats_in(part, text):
+                    self._add(chat, key)
                     self._tally.checked(done + text.position())
-                for chat in transcript.chats():
-                    self._add(chat, len(self._chats))
             done += part.size
         chats = [chat for chat in self._chats.values() if chat.offsets]
+        for spooled in chats:
+            spooled.put_oldest_first()
         return sorted(chats, key=lambda chat: chat.began or self._now)
+
+    def _chats_in(self, part: Part, text: Text) -> Iterator[tuple[object, ParsedChat]]:
+        """Yield each chat after a key. Chats with equal keys are pieces of one conversation."""
+        transcript = ClaudeCodeTranscript()
+        try:
+            for array_number, item in outermost_values(text):
+                is_single = message_lists.is_message(item)
+                for chat in self._parse(item, transcript):
+                    yield (chat.id or (part.name, array_number)) if is_single else object(), chat
+        except TruncatedJsonError:
+            if not transcript.has_entries:
+                raise
+            self._tally.skipped[_UNFINISHED] += 1  # The session is running, or it crashed.
+        yield from ((object(), chat) for chat in transcript.chats())
 
     def _parse(self, item: Any, transcript: ClaudeCodeTranscript) -> Iterator[ParsedChat]:
         try:
@@ -95,6 +117,8 @@ class ChatCollector:
                 self._tally.skipped[_NO_CHAT] += 1
             elif message_lists.is_message(item):
                 yield message_lists.parse_single_message(item)
+            elif item.get("type") == SIGNATURE:
+                raise InputError("this is an Athena export among other files; load it by itself.")
             elif "mapping" in item:
                 yield parse_chatgpt(item)
             elif "chat_messages" in item:
@@ -134,12 +158,14 @@ class ChatCollector:
         )
         scope = (chat.format,) if chat.shares_messages else (spooled.label, chat.id)
         for position, (fields, time) in enumerate(zip(chat.messages, times, strict=True)):
+            spooled.is_descending &= time is not None and time <= (spooled.latest or time)
             spooled.latest = time or spooled.latest or spooled.began
             id = stable_id("msg", *scope, str(fields.get("id") or position))
             fields |= {"id": id, "at": spooled.latest}
             if message := self._validated(fields, chat, spooled.label):
                 spooled.offsets.append(self._spool.put(message))
                 spooled.hashes.append(hash_of(message))
+                spooled.ends_with_user = message.role == "user"
                 spooled.undated += spooled.latest is None
 
     def _validated(self, fields: dict[str, Any], chat: ParsedChat, label: str) -> Message | None:

@@ -16,6 +16,10 @@ _OPENS, _CLOSES = ("start_map", "start_array"), ("end_map", "end_array")
 _DEEPEST = 50_000  # LibreChat nests each message inside the one before it.
 
 
+class TruncatedJsonError(InputError):
+    """The file ends inside a JSON value."""
+
+
 def outermost_values(text: Text) -> Iterator[tuple[int, Any]]:
     """Yield each value that no object encloses, after the ordinal of its array (0 for none)."""
     lists: list[int] = []
@@ -48,7 +52,7 @@ def _events(text: Text) -> Iterator[tuple[str, Any]]:
             events.clear()
         parser.close()
     except ijson.IncompleteJSONError:
-        raise InputError(
+        raise TruncatedJsonError(
             "the file ends in the middle of its JSON: it is empty or was cut short. Get it again."
         ) from None
     except (ijson.JSONError, ValueError) as error:

@@ -15,6 +15,7 @@ _TIMES = (
     *("at", "timestamp", "created_at", "createdAt", "create_time", "createTime"),
     *("created", "time", "date"),
 )
+_BLOCK_LISTS = ("parts", "blocks")  # Gemini's and Vercel's AI SDK's; LlamaIndex's.
 _OPENAI_FIELDS = ("content", "name", "tool_calls", "tool_call_id", "refusal")
 _ROLES = {
     "human": "user",
@@ -74,8 +75,8 @@ def _message(given: dict[str, Any], chat: ParsedChat) -> dict[str, Any]:
         message["content"] = rest.pop("value" if "value" in rest else "text", None)
     if isinstance(content := message["content"], dict) and "parts" in content:
         message["content"] = visible_text(content["parts"], chat.skipped)
-    elif not content and "parts" in rest:
-        message["content"] = visible_text(rest.pop("parts"), chat.skipped)
+    elif not content and (key := next(filter(rest.get, _BLOCK_LISTS), None)):
+        message["content"] = visible_text(rest.pop(key), chat.skipped)
     labels = rest.pop("metadata") if isinstance(rest.get("metadata"), dict) else {}
     at = next((rest.pop(key) for key in _TIMES if key in rest), None)
     message["at"] = at or labels.get("createdAt")  # Where Vercel's AI SDK keeps it.
@@ -104,4 +105,5 @@ def _format(messages: list[Any]) -> str:
 
 
 def _first(holder: dict[str, Any], keys: tuple[str, ...]) -> object:
-    return next((holder[key] for key in keys if isinstance(holder.get(key), str | int | float)), "")
+    values = map(holder.get, keys)
+    return next((one for one in values if isinstance(one, str | int | float) and one != ""), "")
