@@ -30,6 +30,8 @@ WEDNESDAY = datetime.fromisoformat("2024-04-10T00:30+09:00")
         ("2022-01-05", "5 Jan 2022"),
         ("29.12.2023", "29 Dec 2023"),
         ("since 2019", "2019"),
+        ("my 30 June deadline", "30 Jun 2024"),
+        ("what did I do on 30 June?", "30 Jun 2023"),
         ("twenty-one days ago", "20 Mar 2024"),
         ("1.5 years ago", "October 2022"),
         ("my exam is on Friday", "12 Apr 2024"),

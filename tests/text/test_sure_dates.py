@@ -48,6 +48,7 @@ def test_an_expression_with_one_reading_is_dated(text, label):
         "We watched Edge of Tomorrow",
         "I teach Saturday 10 AM sessions",
         "I'm usually free on Friday",
+        "I'm at choir on Friday evenings",
         "My exam is on Wednesday",
         "My exam is next Friday",
         "It broke last Monday",

@@ -42,6 +42,7 @@ _NOT_THE_WHOLE_COUNT = (
     r"(?i)(?:\b(?:over|under|than|least|most|almost|nearly|half|hundred|thousand|or|to|of"
     r"|(?:hundred|year|month|week)s?,?(?: and)?)|\d,?|–) ?$"
 )
+_NOT_ONE_DAY = r",? (?:the )?\d| (?:morning|afternoon|evening|night)s| (?:and|or) \w+day"
 _FIRST_PERSON = r"(?i)\b(?:i|im|my|we|our)\b"
 _ANY_WEEKDAY = r"(?i)\b(mon|tue|wed|thu|fri|sat|sun)(?:s|r|rs|[a-z]{0,3}day)?\b,? (?:the )?$"
 
@@ -151,7 +152,7 @@ def _read_by_tense(
     if phrase.form == "weekday":
         # Any other date in the message may be the one that the weekday counts from.
         is_anchored = any(other.form != "near day" for other in others)
-        is_one_day = re.search(r"(?i)\bon $", before) and not re.match(r",? (?:the )?\d", after)
+        is_one_day = re.search(r"(?i)\bon $", before) and not re.match(_NOT_ONE_DAY, after)
         return period if is_one_day and not is_anchored else None
     if any(_names_another_year(other, period, today) for other in others):
         return None

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cache
 
+from athena_core.text.dates.tense import clause_around, tenses
+
 MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
@@ -102,16 +104,13 @@ class Phrase:
 def periods(text: str, now: datetime) -> list[Period]:
     """Return a best guess for each time expression, in order, as read on `now`'s calendar day.
 
-    A date without a year, or a bare weekday, is the latest such day, unless the words before it
-    speak of the future. A guess is good enough to rank by; to show a date, use `sure_periods`.
+    A bare weekday or month is the latest such one, unless the words before it speak of the future.
+    A date without a year is the nearest, unless its clause is wholly in the past or the future.
+    A guess is good enough to rank by; to show a date, use `sure_periods`.
     """
-    found = []
-    for phrase in phrases(text):
-        start = phrase.match.start()
-        ahead = bool(re.search(_AHEAD, text[max(start - _TENSE_REACH, 0) : start]))
-        if period := phrase.period(now.date(), ahead=ahead):
-            found.append(period)
-    return found
+    today = now.date()
+    guesses = (phrase.period(today, ahead=_lies_ahead(phrase, today)) for phrase in phrases(text))
+    return [period for period in guesses if period]
 
 
 def phrases(text: str) -> Iterator[Phrase]:
@@ -147,6 +146,17 @@ def exact_count(count: str) -> float | None:
 def weekday_number(name: str) -> int:
     """Return 0 for "Monday" or "mon", up to 6 for Sunday."""
     return _WEEKDAY_NUMBERS[name[:3].lower()]
+
+
+def _lies_ahead(phrase: Phrase, today: date) -> bool:
+    text, (start, end) = phrase.match.string, phrase.match.span()
+    if phrase.form != "day" or phrase.part("year"):
+        return bool(re.search(_AHEAD, text[max(start - _TENSE_REACH, 0) : start]))
+    shown = tenses(" ".join(clause_around(text, start, end)))
+    if shown - {"present"} in ({"past"}, {"future"}):
+        return "future" in shown
+    coming = phrase.period(today, ahead=True)
+    return coming is not None and (coming.start - today).days <= _UNIT_DAYS["year"] / 2
 
 
 def _days(today: date, first: float, last: float) -> Days:

@@ -15,8 +15,8 @@ _BOUNDARY = (
 )
 _IRREGULAR_PAST = frozenset(
     """was were wasn't weren't did didn't had hadn't ate became began bought broke brought built
-    came caught chose drank drove fell felt flew forgot found gave got grew heard held kept knew
-    left lost made met paid ran rode said sang sat saw sent slept sold spent spoke stood swam
+    came caught chose could drank drove fell felt flew forgot found gave got grew heard held kept
+    knew left lost made met paid ran rode said sang sat saw sent slept sold spent spoke stood swam
     taught thought threw told took went woke won wore wrote""".split()  # noqa: SIM905
 )
 _BE = frozenset(("am", "is", "are", "isn't", "aren't", "im", "be", "being"))
