@@ -3,6 +3,8 @@ import logging
 import pytest
 
 from athena_core import Athena
+from athena_core.text.secrets import mask
+from benchmarks.secrets import LOOKALIKES, SHAPES, cases
 from tests.support.embedders import BagOfWords
 
 # Assembled here, so that no scanner takes this file for a leak.
@@ -29,6 +31,14 @@ SECRETS = [
     ("Deploy with Authorization: Bearer {}", BODY),
     ("GET /deploy?api_key={}&page=2", "0123456789abcdef" * 2),
     ("My deploy PIN is {}.", "4821"),
+    ("Deploy with DB_PASSWORD={}", "ab(9Xk2!pq"),
+    ("Deploy with DB_PASSWORD={}", "ab(9,x)2"),
+    ("deploy password=\t{}", "mypassword"),
+    ("My deploy password is {}", "blue.otter"),
+    ("to deploy, my pw is {}", "hunter2"),
+    ("İİİİİİİİİİİİİİİİİİİİ deploy password: {}", "pässw0rd"),
+    ("deploy log:\\n{}", "ghp_" + BODY),
+    ("My deploy wallet's seed phrase is {}.", " ".join(["otter", "maple", "cliff"] * 4)),
     ("deploy 我的密码是{}，别说", "abc12345"),
 ]
 
@@ -80,6 +90,16 @@ def test_a_secret_in_an_instruction_is_masked(memory):
         "def login(password: str): ...",
         "api_key=<your key>",
         "password=[secret]",
+        "User(password=hashed_password, token=request.form.token)",
+        "password = generate_hash(raw, rounds=12)",
+        "db = Column(password=String(128), api_key=getKeyFromTheVault)",
+        "credentials:\n  account1:\n    name: main",
+        "A monthly pass: $100/month",
+        "Each row is identified by 'name'.",
+        "mysql -u root -p shop && mkdir -p build && docker run -u 1000:1000 -p 80:80 app",
+        'curl -u "$USER:$TOKEN" -H "Cookie: theme=dark" example.org',
+        "<password>${env.PASSWORD}</password>",
+        "Call 555-123-4567 about part no. 123-45-6789, sent at 1718112000000.",
     ],
 )
 def test_ordinary_text_ids_and_code_are_left_alone(memory, text):
@@ -90,3 +110,29 @@ def test_characters_that_cannot_be_stored_are_replaced_in_the_safe_text(memory):
     (message,) = memory.add("a\0b\ud800c")
 
     assert (message.text, message.safe_text) == ("a\0b\ud800c", "a\ufffdb\ufffdc")
+
+
+@pytest.mark.parametrize("kind", SHAPES)
+def test_each_shape_is_masked_whole_and_the_text_around_it_stays(kind):
+    for text, masked in cases(*SHAPES[kind], count=5):
+        assert mask(text) == masked
+        assert mask(masked) == masked
+
+
+@pytest.mark.parametrize("kind", LOOKALIKES)
+def test_order_numbers_hashes_and_uuids_are_left_alone(kind):
+    for text, _ in cases(*LOOKALIKES[kind], count=30):
+        assert mask(text) == text
+
+
+@pytest.mark.parametrize("text", ["4242 4242 4242 4242 12/29 987", "4242424242424241, cvv: 987"])
+def test_a_card_number_goes_with_its_security_code(text):
+    assert mask(text).count("[secret]") == 2
+    assert "4242" not in mask(text)
+    assert "987" not in mask(text)
+
+
+@pytest.mark.parametrize("unit", ["curl ", "password=a(", "cookie: a=", "eyJ", "1234 ", "%3Dsk-"])
+def test_a_long_hostile_text_is_masked_to_its_end(unit):
+    # In quadratic time this would take many minutes.
+    assert mask(unit * (200_000 // len(unit)) + "\n\nmy pw is hunter2").endswith("is [secret]")
