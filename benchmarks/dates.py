@@ -2,8 +2,8 @@
 
 The expressions are the relative ones in users' messages of LoCoMo, LongMemEval-S and BEAM, less
 those that name the message's own day. A message's hash puts it in the half for tuning or the half
-for testing. `dates.json` labels a random sample of the second: by hash and offset, the first and
-last day meant, or null where the message does not settle it. The labels are model-labelled.
+for testing. `dates.json` labels up to 160 of each set's second half: by hash and offset, the first
+and last day meant, or null where the message does not settle it. The labels are model-labelled.
 """
 
 import argparse
@@ -20,7 +20,6 @@ from athena_core.text.dates import Period, periods, sure_periods
 from benchmarks import datasets
 
 LABELS = Path(__file__).with_suffix(".json")
-PER_SOURCE = 160
 
 Days = tuple[date, date]
 

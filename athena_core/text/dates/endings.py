@@ -13,7 +13,9 @@ _AFTER_UNTIL = rf"(?i){_UNTIL}(?:(?:the )?end of |(?:mon|tue|wed|thu|fri|sat|sun
 _DURATION = (
     rf"(?i)\bfor (?P<from_now>the (?:next|coming) |another )?(?:{COUNT} )?(?P<more>more )?"
     r"(?P<unit>minute|hour|day|week|fortnight|month|year)(?P<plural>s)?\b"
-    r"(?![-'’]| (?:and an?|or|of|now|already|so far|at a time|straight|an?|per|after|before)\b)"
+    r"(?<!the next day)"
+    r"(?![-'’]| (?:before|after|and an?|or|of|now|already|so far|at a time|straight"
+    r"|an?|per|long)\b)"
 )
 _REST_OF = (
     rf"(?i)(?:\bfor the rest of|{_UNTIL}(?:the )?end of) (?:the )?(day|week|month|year)\b(?! of)"
@@ -31,6 +33,7 @@ _LASTING_CHANGE = (
     r"|buy|graduat|diagnos|birthday|anniversar|new\b|first\b|as of|since|from(?! home)|onward"
     r"|forward|\d+ $)"
 )
+_NOWADAYS = r"(?i)\b(?:still|even|continues?|after)\b"  # "I still play today".
 _CURRENT = r"(?i)today|tonight|this (?:morning|afternoon|evening|week|weekend|month|year)"
 _SUBJECT = r"(?i)\b(?:i|we|he|she|they)\b"
 _SECONDS = {"minute": 60, "hour": 3600, "day": 86_400, "week": 604_800, "fortnight": 1_209_600}
@@ -87,6 +90,7 @@ def _is_for_now(phrase: Phrase, before: str, after: str) -> bool:
     return not (
         "perfect" in tenses(before + after)
         or re.search(HABIT, before + after)
+        or re.search(_NOWADAYS, before)
         or re.search(_LASTING_CHANGE, before)
         or re.search(_LASTING_CHANGE, after)
     )
