@@ -1,17 +1,15 @@
-"""Public memory benchmarks as dated histories with questions. Each reader takes the data folder.
+"""Loaders for the public data sets, in their authors' own formats and file names.
 
-The folder holds `<name>.json.gz` for LoCoMo (Maharana et al. 2024), LongMemEval-S (Wu et al.
-2025) and PrefEval (Zhao et al. 2025). The evidence labels are their authors' work.
+Each takes the data folder. benchmarks/README.md lists the files, their sources and licences.
 """
 
-import gzip
 import random
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -19,6 +17,7 @@ Turn = dict[str, Any]
 """A message as `Memory.add` takes it."""
 
 UNANSWERABLE = 5  # LoCoMo's category of questions that have no evidence.
+FILLER_CONVERSATIONS = 60  # In each PrefEval history.
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,8 @@ class Probe:
     text: str
     evidence: frozenset[str]
     answer: str = ""
+    category: str = ""
+    """The data set's own name for this kind of question."""
 
 
 @dataclass(frozen=True)
@@ -44,30 +45,39 @@ class History:
         return [turn for conversation in self.conversations for turn in conversation]
 
 
-def load(folder: Path, name: str) -> Any:
-    """Return the parsed content of one data file."""
-    with gzip.open(folder / f"{name}.json.gz") as file:
-        return orjson.loads(file.read())
+class SegmentedDialogue(NamedTuple):
+    """Two speakers' alternating messages, and the number of messages in each topic."""
+
+    utterances: list[str]
+    segments: list[int]
+
+
+class PersonaSentence(NamedTuple):
+    """A sentence about its speaker. `value` is a substring of `text`."""
+
+    text: str
+    relation: str
+    value: str
 
 
 def locomo(folder: Path) -> Iterator[History]:
     """Months of chat between two named people."""
-    for sample in load(folder, "locomo"):
+    for sample in _json(folder / "locomo10.json"):
         chat = sample["conversation"]
         numbers = sorted(int(key[8:]) for key in chat if key[8:].isdigit())
         sessions = [turns for n in numbers if (turns := _locomo_session(chat, n))]
         ids = {turn["id"] for session in sessions for turn in session}
         probes = []
         for qa in sample["qa"]:
-            cited = ids.intersection(re.findall(r"D\d+:\d+", str(qa.get("evidence"))))
+            cited = frozenset(ids.intersection(re.findall(r"D\d+:\d+", str(qa.get("evidence")))))
             if cited and qa["category"] != UNANSWERABLE:
-                probes.append(Probe(qa["question"], frozenset(cited), str(qa["answer"])))
+                probes.append(Probe(qa["question"], cited, str(qa["answer"]), str(qa["category"])))
         yield History(sessions, probes, sessions[-1][-1]["at"] + timedelta(days=1))
 
 
 def longmemeval(folder: Path) -> Iterator[History]:
-    """One question over some fifty conversations with an assistant."""
-    for sample in load(folder, "longmemeval"):
+    """One question over about fifty conversations with an assistant."""
+    for sample in _longmemeval_samples(folder):
         starts = map(_longmemeval_time, sample["haystack_dates"])
         dated = sorted(zip(starts, sample["haystack_sessions"], strict=True), key=lambda d: d[0])
         evidence = frozenset(
@@ -79,21 +89,34 @@ def longmemeval(folder: Path) -> Iterator[History]:
         if evidence and not sample["question_id"].endswith("_abs"):
             sessions = [_session(c, start, said) for c, (start, said) in enumerate(dated) if said]
             asked_at = max(_longmemeval_time(sample["question_date"]), sessions[-1][-1]["at"])
-            yield History(sessions, [Probe(sample["question"], evidence)], asked_at)
+            answer = str(sample["answer"])
+            probe = Probe(sample["question"], evidence, answer, sample["question_type"])
+            yield History(sessions, [probe], asked_at)
+
+
+def longmemeval_sessions(folder: Path) -> dict[str, list[Turn]]:
+    """Every distinct conversation of LongMemEval, undated, by its id in the data set."""
+    return {
+        id: session
+        for sample in _longmemeval_samples(folder)
+        for id, session in zip(
+            sample["haystack_session_ids"], sample["haystack_sessions"], strict=True
+        )
+        if session
+    }
 
 
 def prefeval(folder: Path) -> Iterator[History]:
-    """Stated preferences, hidden among sixty of LongMemEval's general-purpose conversations."""
-    padding = {}
-    for sample in load(folder, "longmemeval"):
-        for key, session in zip(
-            sample["haystack_session_ids"], sample["haystack_sessions"], strict=True
-        ):
-            if session and key.startswith(("sharegpt", "ultrachat")):
-                padding[key] = session
+    """One stated preference from each topic, among LongMemEval's general-purpose conversations."""
+    filler = [
+        session
+        for id, session in longmemeval_sessions(folder).items()
+        if id.startswith(("sharegpt", "ultrachat"))
+    ]
+    topics = map(_json, _files(folder, "explicit_preference/*.json"))
     shuffler = random.Random(0)
-    for stated in load(folder, "prefeval"):
-        said = [(session, "") for session in shuffler.sample(list(padding.values()), 60)]
+    for stated in zip(*topics, strict=False):
+        said = [(session, "") for session in shuffler.sample(filler, FILLER_CONVERSATIONS)]
         for row in stated:
             exchange = [("user", row["preference"]), ("assistant", "Understood.")]
             said.append(([{"role": r, "content": c} for r, c in exchange], row["question"]))
@@ -104,6 +127,101 @@ def prefeval(folder: Path) -> Iterator[History]:
             [Probe(text, frozenset({f"{c}:0"})) for c, (_, text) in enumerate(said) if text],
             days[-1] + timedelta(days=1),
         )
+
+
+def beam(folder: Path, *, keep_markers: bool = False) -> Iterator[History]:
+    """A few long working conversations, 100,000 tokens in all, with questions on ten abilities.
+
+    BEAM's generator ends many messages with a marker such as "->-> 1,2", which is removed unless
+    `keep_markers`. Questions that should be declined have no evidence.
+    """
+    for path in sorted(_files(folder, "chats/100K/*/chat.json"), key=lambda p: int(p.parent.name)):
+        sessions = [_beam_session(batch, keep_markers) for batch in _json(path)]
+        ids = {turn["id"] for session in sessions for turn in session}
+        abilities = _json(path.parent / "probing_questions/probing_questions.json")
+        probes = [
+            Probe(
+                asked["question"],
+                frozenset(ids.intersection(_leaves(asked.get("source_chat_ids", [])))),
+                "\n".join(asked["rubric"]),
+                ability,
+            )
+            for ability, questions in abilities.items()
+            for asked in questions
+        ]
+        last = max(session[-1]["at"] for session in sessions)
+        yield History(sessions, probes, last + timedelta(days=1))
+
+
+def dialseg711(folder: Path) -> list[SegmentedDialogue]:
+    """Task-oriented dialogues with topic boundaries."""
+    return _segmented(folder / "dialseg_711.json")
+
+
+def tiage(folder: Path) -> list[SegmentedDialogue]:
+    """Casual chats with topic boundaries."""
+    return _segmented(folder / "tiage.json")
+
+
+def tau_bench(folder: Path) -> list[list[Turn]]:
+    """Agent trajectories with tool calls, as OpenAI chat messages."""
+    paths = _files(folder, "historical_trajectories/*.json")
+    return [run["traj"] for path in paths for run in _json(path)]
+
+
+def personaext_train(folder: Path) -> list[PersonaSentence]:
+    """PersonaExt's training sentences, less those whose value is not one run of tokens."""
+    found = {}
+    for path in _files(folder, "u2t_map_all/*/train*.jsonl"):
+        for line in path.read_bytes().splitlines():
+            for triplet in orjson.loads(line)["triplets"]:
+                tokens = triplet["tokens"]
+                text, value = _joined(tokens), _joined([tokens[n] for n in triplet["tail"]])
+                if value and value in text:
+                    found.setdefault(text, PersonaSentence(text, triplet["label"], value))
+    return list(found.values())
+
+
+def _json(path: Path) -> Any:
+    return orjson.loads(path.read_bytes())
+
+
+def _files(folder: Path, pattern: str) -> list[Path]:
+    if not (paths := sorted(folder.glob(pattern))):
+        raise FileNotFoundError(f"No file matches {folder / pattern}. See benchmarks/README.md.")
+    return paths
+
+
+def _segmented(path: Path) -> list[SegmentedDialogue]:
+    return [SegmentedDialogue(row["utterances"], row["segments"]) for row in _json(path)]
+
+
+def _joined(tokens: Sequence[str]) -> str:
+    return re.sub(r" (?=[.,!?])", "", " ".join(tokens))
+
+
+def _leaves(nested: Any) -> Iterator[str]:
+    if isinstance(nested, dict | list):
+        for part in nested.values() if isinstance(nested, dict) else nested:
+            yield from _leaves(part)
+    else:
+        yield str(nested)
+
+
+def _beam_session(batch: dict[str, Any], keep_markers: bool) -> list[Turn]:
+    said = [message for exchange in batch["turns"] for message in exchange]
+    anchor = next(message["time_anchor"] for message in said if message.get("time_anchor"))
+    start = datetime.strptime(anchor, "%B-%d-%Y").replace(hour=9, tzinfo=UTC)
+    return [
+        {
+            "id": str(message["id"]),
+            "role": message["role"],
+            "content": text if keep_markers else re.sub(r"\s*->->.*$", "", text),
+            "at": start + timedelta(minutes=position),
+        }
+        for position, message in enumerate(said)
+        for text in [message["content"]]
+    ]
 
 
 def _locomo_session(chat: dict[str, Any], number: int) -> list[Turn]:
@@ -122,6 +240,11 @@ def _locomo_session(chat: dict[str, Any], number: int) -> list[Turn]:
             }
         )
     return turns
+
+
+def _longmemeval_samples(folder: Path) -> Any:
+    # The first release is longmemeval_s.json, and the second longmemeval_s_cleaned.json.
+    return _json(_files(folder, "longmemeval_s*.json")[-1])
 
 
 def _longmemeval_time(stamp: str) -> datetime:

@@ -22,21 +22,21 @@ from athena_core.models.openai import OpenAILLM
 from athena_core.text.tokens import count_tokens
 from benchmarks import datasets
 
-Call = tuple[str, str, Mapping[str, Any]]
+LLMCall = tuple[str, str, Mapping[str, Any]]
 
 
-class Recorder:
-    """Keeps what it is asked, and finds nothing in it."""
+class RecordingLLM:
+    """Records each request, and returns an empty summary."""
 
     def __init__(self) -> None:
-        self.calls: list[Call] = []
+        self.calls: list[LLMCall] = []
 
     def reply(self, instructions: str, text: str, schema: Mapping[str, Any]) -> Reply:
         self.calls.append((instructions, text, schema))
         return Reply('{"summary": ""}')
 
 
-def tokens_sent(call: Call) -> int:
+def tokens_sent(call: LLMCall) -> int:
     instructions, text, schema = call
     return sum(map(count_tokens, (instructions, text, orjson.dumps(schema).decode())))
 
@@ -49,7 +49,7 @@ def main() -> None:
     parser.add_argument("--calls", type=int, default=8)
     arguments = parser.parse_args()
 
-    recorder, exchanges, chains = Recorder(), 0.0, 0
+    recorder, exchanges, chains = RecordingLLM(), 0.0, 0
     for history in datasets.locomo(arguments.data):
         now = [history.asked_at]
         with Athena(":memory:", llm=recorder, clock=lambda now=now: now[0]) as athena:

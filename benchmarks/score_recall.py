@@ -2,7 +2,7 @@
 
 python -m benchmarks.score_recall DATA WORK [SET ...] [--held-out] [--embedder e5]
 
-With --held-out, a history is scored by weights that `benchmarks.fit_ranking` fitted without it.
+With --held-out, a history is scored by weights that `training.ranker.fit` fitted without it.
 """
 
 import argparse
@@ -19,16 +19,18 @@ from llama_index.core.utils import get_tokenizer  # cl100k, without a download.
 
 from athena_core import Athena, Memory, Message
 from athena_core.recall.weights import Weights
-from benchmarks import datasets, variations
+from benchmarks import datasets
 from benchmarks.datasets import History
-from benchmarks.embedding import EMBEDDERS, Cached
-from benchmarks.examples import FOLDS
-from benchmarks.playing import Clock, play
+from benchmarks.replay import replay
+from benchmarks.vector_cache import EMBEDDERS, CachedEmbedder
+from tests.support.clock import Clock
+from training.ranker import augmentation
+from training.ranker.examples import FOLDS
 
 SETS = {
     "locomo": datasets.locomo,
     "bursts": lambda data: (
-        variations.in_bursts(history, random.Random(1)) for history in datasets.locomo(data)
+        augmentation.in_bursts(history, random.Random(1)) for history in datasets.locomo(data)
     ),
     "longmemeval": datasets.longmemeval,
     "prefeval": datasets.prefeval,
@@ -37,11 +39,11 @@ BUDGETS = (150, 500, 1000)
 Figures = Iterator[tuple[str, float]]
 
 
-def measure(history: History, embedder: Cached, needless: list[str]) -> Figures:
+def measure(history: History, embedder: CachedEmbedder, needless: list[str]) -> Figures:
     """Store a history as it happened, then ask its questions in a new conversation."""
     clock = Clock()
     with Athena(":memory:", embedder=embedder, clock=clock) as athena:
-        play(history, athena, clock)
+        replay(history, athena, clock)
         memory = athena.memory("user", conversation="asking")
         stored = {message.id: message for message in memory.messages()}
         for probe in history.probes:
@@ -84,8 +86,8 @@ def main() -> None:
     parser.add_argument("--held-out", action="store_true")
     parser.add_argument("--embedder", choices=EMBEDDERS, default="default")
     args = parser.parse_args()
-    embedder = Cached(EMBEDDERS[args.embedder](), args.work)
-    needless = datasets.load(args.data, "offtopic")
+    embedder = CachedEmbedder(EMBEDDERS[args.embedder](), args.work)
+    needless = Path(__file__).with_name("off_topic.txt").read_text().splitlines()
     for name in args.sets:
         figures = defaultdict(list)
         for n, history in enumerate(SETS[name](args.data)):

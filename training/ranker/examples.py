@@ -14,9 +14,10 @@ from athena_core.recall.message_index import MessageIndex
 from athena_core.recall.passages import prepare
 from athena_core.recall.question import Question
 from athena_core.records import Message
-from benchmarks import datasets, variations
+from benchmarks import datasets
 from benchmarks.datasets import History, Probe
-from benchmarks.embedding import Cached
+from benchmarks.vector_cache import CachedEmbedder
+from training.ranker import augmentation
 
 FOLDS = 5
 EVERYDAY = Path(__file__).with_name("everyday.json")
@@ -36,7 +37,7 @@ class Example:
         return CandidatePool(self.index, self.question, 50, None)
 
 
-def examples(data: Path, embedder: Cached) -> Iterator[Example]:
+def examples(data: Path, embedder: CachedEmbedder) -> Iterator[Example]:
     """Yield every example. A history and all its variations share a fold."""
     background = unit(unit(embedder.embed(UNRELATED)).mean(axis=0))
     everyday = orjson.loads(EVERYDAY.read_bytes())
@@ -61,29 +62,29 @@ def examples(data: Path, embedder: Cached) -> Iterator[Example]:
 def _histories(
     data: Path, facts: list[dict[str, str]], rng: random.Random
 ) -> Iterator[tuple[str, int, History]]:
-    small_talk = [dialogue["utterances"] for dialogue in datasets.load(data, "tiage")]
+    small_talk = [dialogue.utterances for dialogue in datasets.tiage(data)]
     for read in (datasets.locomo, datasets.longmemeval, datasets.prefeval):
         for n, history in enumerate(read(data)):
             fold, probes = n % FOLDS, history.probes
             yield read.__name__, fold, history
             if read is datasets.locomo:
-                yield "bursts", fold, variations.in_bursts(history, rng)
-                wandering = variations.with_small_talk(history, small_talk, rng)
-                yield "wandering", fold, variations.in_bursts(wandering, rng)
-                yield "nameless", fold, variations.nameless(history)
+                yield "bursts", fold, augmentation.in_bursts(history, rng)
+                wandering = augmentation.with_small_talk(history, small_talk, rng)
+                yield "wandering", fold, augmentation.in_bursts(wandering, rng)
+                yield "nameless", fold, augmentation.nameless(history)
             if read is datasets.prefeval:
-                yield "planted", fold, variations.planted(history, facts[fold::FOLDS], rng)
-                yield "run together", fold, variations.run_together(history, rng)
+                yield "planted", fold, augmentation.planted(history, facts[fold::FOLDS], rng)
+                yield "run together", fold, augmentation.run_together(history, rng)
             if n < 2 * FOLDS:
-                yield "keywords", fold, variations.by_keywords(history, rng, 15)
+                yield "keywords", fold, augmentation.by_keywords(history, rng, 15)
             for probe in rng.sample(probes, min(len(probes), 10)):
-                yield "shrunk", fold, variations.shrunk(history, probe, rng)
+                yield "shrunk", fold, augmentation.shrunk(history, probe, rng)
     for n in range(300):
-        yield "new user", n % FOLDS, variations.new_user(facts[n % FOLDS :: FOLDS], rng)
+        yield "new user", n % FOLDS, augmentation.new_user(facts[n % FOLDS :: FOLDS], rng)
 
 
 def _indexed(
-    history: History, embedder: Cached, background: Vectors
+    history: History, embedder: CachedEmbedder, background: Vectors
 ) -> tuple[MessageIndex, dict[str, int]]:
     rows, numbers = [], dict[str, int]()
     for n, conversation in enumerate(history.conversations):

@@ -1,8 +1,9 @@
-"""Every public method, plain and async, on small and large memories of two shapes."""
+"""Times every public method, sync and async, at two sizes, in one conversation and in many."""
 
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from itertools import count, product
 from pathlib import Path
 from statistics import median
@@ -11,8 +12,8 @@ from time import perf_counter
 from typing import Any
 
 from athena_core import Athena
-from benchmarks import corpus
-from benchmarks.playing import Clock
+from benchmarks.timing import corpus
+from tests.support.clock import Clock
 
 HEADER = (
     "Milliseconds, plain / async",
@@ -21,27 +22,31 @@ HEADER = (
     "100,000 in many",
     "100,000 in one",
 )
-Case = tuple[str, object, str, Callable[[], tuple[Any, ...]], dict[str, Any]]
+TimedCall = tuple[str, object, str, Callable[[], tuple[Any, ...]], dict[str, Any]]
 """A label, an object, its method's name, a maker of fresh arguments, and keywords."""
 
 
-def measure(data: Path) -> Iterator[tuple[str, ...]]:
+def time_methods(data: Path) -> Iterator[tuple[str, ...]]:
     """Yield a row for each method, with a column for each memory."""
     rows = defaultdict(list)
     for size, conversation in product((1000, 100_000), ("", "default")):
         clock = Clock()
         with (
             TemporaryDirectory() as folder,
-            Athena(Path(folder, "athena.db"), embedder=corpus.Hashing(), clock=clock) as athena,
+            Athena(
+                Path(folder, "athena.db"), embedder=corpus.HashingEmbedder(), clock=clock
+            ) as athena,
         ):
-            corpus.fill(athena, clock, corpus.read(data)[0][:size], conversation=conversation)
+            corpus.fill(
+                athena, clock, corpus.texts_and_questions(data)[0][:size], conversation=conversation
+            )
             for case in _cases(athena, data, size, Path(folder, "export.jsonl")):
                 rows[case[0]].append(asyncio.run(_timed(case)))
     return ((label, *cells) for label, cells in rows.items())
 
 
-def _cases(athena: Athena, data: Path, size: int, export: Path) -> Iterator[Case]:
-    texts, questions = corpus.read(data)
+def _cases(athena: Athena, data: Path, size: int, export: Path) -> Iterator[TimedCall]:
+    texts, questions = corpus.texts_and_questions(data)
     memory, fresh = athena.memory(corpus.USER), count(size)
 
     def text() -> tuple[str]:
@@ -72,14 +77,14 @@ def _cases(athena: Athena, data: Path, size: int, export: Path) -> Iterator[Case
     }
     for name, make in arguments.items():
         yield f"`{name}`", memory, name, make, {}
-    yield "`search`, filtered", memory, "search", question, {"since": "2000-01-03T00:00Z"}
+    yield "`search`, filtered", memory, "search", question, {"since": Clock().now + timedelta(2)}
     for name in ("consolidate", "users", "stats"):
         yield f"`{name}`", athena, name, tuple, {}
     yield "`forget`", memory, "forget", lambda: (memory.add(*text())[0].id,), {}
     yield "`erase` of another user", athena, "erase", visitor, {}
 
 
-async def _timed(case: Case) -> str:
+async def _timed(case: TimedCall) -> str:
     _, subject, name, make, keywords = case
     medians = []
     for method in (

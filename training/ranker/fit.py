@@ -1,6 +1,6 @@
 """Fit the ranking's weights, and cross-validate them over whole histories.
 
-python -m benchmarks.fit_ranking DATA WORK [--cues]
+python -m training.ranker.fit DATA WORK [--cues]
 
 WORK keeps vectors between runs, and the weights of each fold for `benchmarks.score_recall`.
 """
@@ -17,9 +17,9 @@ from athena_core.models.onnx import OnnxEmbedder
 from athena_core.recall.cues import CUES
 from athena_core.recall.ranking import Ranking
 from athena_core.recall.weights import WEIGHTS_FILE, Weights
-from benchmarks.embedding import Cached
-from benchmarks.examples import FOLDS, Example, examples
-from benchmarks.training import Lists, fit_gate, fit_scores, lists
+from benchmarks.vector_cache import CachedEmbedder
+from training.ranker.examples import FOLDS, Example, examples
+from training.ranker.optimiser import Lists, fit_gate, fit_scores, lists
 
 MAIN_SOURCES = ("locomo", "bursts", "longmemeval", "prefeval")
 
@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--cues", action="store_true", help="also show what each cue adds")
     args = parser.parse_args()
-    everything = list(examples(args.data, Cached(OnnxEmbedder(), args.work)))
+    everything = list(examples(args.data, CachedEmbedder(OnnxEmbedder(), args.work)))
     data = lists(everything)
 
     def fit(held_out: int | None, path: Path) -> Weights:

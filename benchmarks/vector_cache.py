@@ -1,4 +1,4 @@
-"""Embedders for benchmarks that meet the same texts again and again."""
+"""The embedders that benchmarks use, and a disk cache for their vectors."""
 
 import hashlib
 import sqlite3
@@ -12,7 +12,7 @@ from athena_core.models.onnx import OnnxEmbedder
 from athena_core.models.vectors import Vectors
 
 
-class E5:
+class E5Embedder:
     """intfloat/e5-small-v2, whose cosines are all high. Needs sentence-transformers."""
 
     name = "intfloat/e5-small-v2"
@@ -29,8 +29,8 @@ class E5:
         return np.asarray(self._model.encode(f"query: {text}"))
 
 
-class Cached:
-    """Keeps another embedder's vectors in a file of its own in a folder."""
+class CachedEmbedder:
+    """Wraps an embedder, and caches its vectors in a SQLite file in `folder`."""
 
     def __init__(self, inner: Embedder, folder: Path) -> None:
         self.name, self._inner = inner.name, inner
@@ -56,7 +56,7 @@ class Cached:
         return np.frombuffer(row[0], np.float32) if row else None
 
 
-EMBEDDERS = {"default": OnnxEmbedder, "e5": E5}
+EMBEDDERS = {"default": OnnxEmbedder, "e5": E5Embedder}
 
 
 def _key(text: str) -> bytes:

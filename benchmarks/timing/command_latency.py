@@ -1,4 +1,4 @@
-"""Time each command as a user meets it: a new process, from its start to its exit.
+"""Times each `athena` command in a new process, from start to exit.
 
 The commands run on a copy of a SQLite store, with the embedder in ATHENA_EMBEDDER if
 that is set. `chat` talks to a loopback server that answers at once.
@@ -23,12 +23,12 @@ REPEATS = 3
 SUBJECTS = ("users", "messages", "chains", "instructions", "facts", "patterns", "pending", "stats")
 
 
-class Row(NamedTuple):
+class CommandTime(NamedTuple):
     command: str
     seconds: float
 
 
-def measure(store: str | os.PathLike[str], user: str) -> list[Row]:
+def time_commands(store: str | os.PathLike[str], user: str) -> list[CommandTime]:
     """Return a row for each command: the median of three runs, or one run if it changes much."""
     with TemporaryDirectory() as folder, OpenAIServer() as server:
         copy, file = f"{folder}/copy.db", f"{folder}/export.jsonl"
@@ -56,7 +56,7 @@ def measure(store: str | os.PathLike[str], user: str) -> list[Row]:
             "erase": ["erase", "--yes", *own],
         }
         return [
-            Row(name, _timed(arguments, REPEATS if name in repeated else 1))
+            CommandTime(name, _timed(arguments, REPEATS if name in repeated else 1))
             for name, arguments in (repeated | once).items()
         ]
 

@@ -11,7 +11,7 @@ from scipy.special import expit
 from athena_core.recall import gate
 from athena_core.recall.cues import CUES, measure
 from athena_core.recall.weights import Weights
-from benchmarks.examples import Example
+from training.ranker.examples import Example
 
 Array = NDArray[np.float32]
 

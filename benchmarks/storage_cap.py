@@ -1,6 +1,6 @@
 """How much of LoCoMo's evidence survives three ways of keeping a log small.
 
-python -m benchmarks.retention DATA
+python -m benchmarks.storage_cap DATA
 """
 
 import argparse
@@ -10,7 +10,8 @@ from pathlib import Path
 
 from athena_core import Athena, Settings
 from benchmarks.datasets import History, locomo
-from benchmarks.playing import Clock, play
+from benchmarks.replay import replay
+from tests.support.clock import Clock
 
 SHARE = 0.25
 LIFETIMES = (7, 30, 60)  # Days.
@@ -22,7 +23,7 @@ def survivors(history: History) -> dict[str, set[str]]:
     turns, clock = history.turns, Clock()
     cap = int(SHARE * sum(count_tokens(turn["content"]) for turn in turns))
     with Athena(":memory:", clock=clock, settings=Settings(max_stored_tokens=cap)) as athena:
-        play(history, athena, clock)
+        replay(history, athena, clock)
         kept = {"Athena's cap": {message.id for message in athena.memory("user").messages()}}
     kept["The newest messages"], room = set(), cap
     for turn in reversed(turns):

@@ -1,4 +1,4 @@
-"""One turn in Athena and in LangGraph's SqliteStore, which only stores and searches vectors."""
+"""Times a turn in Athena and in LangGraph's SqliteStore, which only stores and searches vectors."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -13,8 +13,8 @@ from langgraph.store.base import PutOp
 from langgraph.store.sqlite import SqliteStore
 
 from athena_core import Athena
-from benchmarks import corpus
-from benchmarks.playing import Clock
+from benchmarks.timing import corpus
+from tests.support.clock import Clock
 
 if not hasattr(sqlite3.Connection, "enable_load_extension"):  # The peer needs sqlite-vec.
     import pysqlite3 as sqlite3
@@ -23,7 +23,7 @@ HEADER = ("Messages of one user", "Athena", "SqliteStore", "Times as fast")
 ROUNDS, TURNS = 9, 16
 
 
-def measure(data: Path) -> Iterator[tuple[str, ...]]:
+def time_turns(data: Path) -> Iterator[tuple[str, ...]]:
     """Yield a row for each size. The two alternate in short rounds, so that noise hits both."""
     for size in (1000, 10_000, 100_000):
         with TemporaryDirectory() as folder:
@@ -34,7 +34,11 @@ def measure(data: Path) -> Iterator[tuple[str, ...]]:
 
 
 def _rounds(data: Path, size: int, folder: Path) -> Iterator[tuple[float, float]]:
-    (texts, questions), embedder, clock = corpus.read(data), corpus.Hashing(), Clock()
+    (texts, questions), embedder, clock = (
+        corpus.texts_and_questions(data),
+        corpus.HashingEmbedder(),
+        Clock(),
+    )
     connection = sqlite3.connect(
         str(folder / "peer.db"), isolation_level=None, check_same_thread=False
     )
@@ -60,7 +64,7 @@ def _rounds(data: Path, size: int, folder: Path) -> Iterator[tuple[float, float]
             for n in numbers:
                 clock.now += timedelta(seconds=30)
                 memory.recall(questions[n % len(questions)])
-                for message in corpus.chat(texts[n : n + 2]):
+                for message in corpus.alternating(texts[n : n + 2]):
                     memory.add(message)
             athena.consolidate()
 
@@ -72,7 +76,7 @@ def _rounds(data: Path, size: int, folder: Path) -> Iterator[tuple[float, float]
 
         for start in range(size, size + 2 * TURNS * ROUNDS, 2 * TURNS):
             marks = [perf_counter()]
-            for play in (athenas_round, peers_round):
-                play(range(start, start + 2 * TURNS, 2))
+            for run in (athenas_round, peers_round):
+                run(range(start, start + 2 * TURNS, 2))
                 marks.append(perf_counter())
             yield marks[1] - marks[0], marks[2] - marks[1]

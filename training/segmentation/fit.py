@@ -1,8 +1,8 @@
 """Fit the weights of topic segmentation, and report cross-validated errors.
 
-    python -m benchmarks.fit_segmentation DATA [--e5]
+    python -m training.segmentation.fit DATA [--e5]
 
-DATA holds dialseg711 (Xu et al. 2021), tiage (Xie et al. 2021) and longmemeval as .json.gz.
+DATA holds DialSeg711, TIAGE and LongMemEval.
 """
 
 import argparse
@@ -31,7 +31,7 @@ from athena_core.recall.passages import prepare
 from athena_core.records import Message
 from athena_core.text.sentences import sentences
 from athena_core.text.terms import terms
-from benchmarks.datasets import load
+from benchmarks import datasets
 
 FOLDS = 4
 SESSIONS = 480  # Of LongMemEval, each taken as one topic.
@@ -76,18 +76,17 @@ def _e5_model():
 
 
 def labelled(data, read, source):
-    for n, dialogue in enumerate(load(data, source)):
-        said = [read(text, *VOICES[source][i % 2]) for i, text in enumerate(dialogue["utterances"])]
-        yield Dialogue(source, n % FOLDS, said, set(accumulate(dialogue["segments"][:-1])))
+    for n, dialogue in enumerate(getattr(datasets, source)(data)):
+        said = [read(text, *VOICES[source][i % 2]) for i, text in enumerate(dialogue.utterances)]
+        yield Dialogue(source, n % FOLDS, said, set(accumulate(dialogue.segments[:-1])))
 
 
 def glued(data, read):
     """Assistant chats made of the openings of unrelated sessions: whole, terse, and one-sided."""
     sessions = {}
-    for case in load(data, "longmemeval"):
-        for turns in case["haystack_sessions"]:
-            if len(turns) >= 4 and turns[0]["role"] == "user":
-                sessions[turns[0]["content"]] = [(t["content"], t["role"]) for t in turns[:10]]
+    for turns in datasets.longmemeval_sessions(data).values():
+        if len(turns) >= 4 and turns[0]["role"] == "user":
+            sessions[turns[0]["content"]] = [(t["content"], t["role"]) for t in turns[:10]]
     rng = random.Random(0)
     chosen = rng.sample(list(sessions.values()), SESSIONS)
     styles = {

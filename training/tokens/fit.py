@@ -1,15 +1,14 @@
 """Fit the token counter's prices against cl100k, and report on text that was held back.
 
-    python benchmarks/fit_tokens.py DATA LOCALES...
+    python -m training.tokens.fit DATA LOCALES...
 
-DATA holds longmemeval, locomo, tiage and tau_bench as .json.gz. LOCALES are folders of gettext
+DATA holds LongMemEval, LoCoMo, TIAGE and tau-bench. LOCALES are folders of gettext
 catalogues, which supply other languages: the shipped prices used Debian's and Django's.
 """
 
 import argparse
 import base64
 import gettext
-import gzip
 import json
 import random
 import string
@@ -24,36 +23,32 @@ from scipy import optimize, sparse
 
 from athena_core.text import tokens
 from athena_core.text.tokens import CODE_POINTS, KINDS, NEWLINE, UNIT
+from benchmarks import datasets
 
 TRIGRAMS = KINDS**3
 PIECE = 700  # Characters in one sample.
-UNDER = 60.0  # How much worse it is to count too few than too many, in English.
-STIFFNESS = 0.02  # How strongly a rarely seen price keeps its cautious starting value.
+UNDERCOUNT_COST = 60.0  # How much worse it is to count too few than too many, in English.
+L2_PENALTY = 0.02  # How strongly a rarely seen price keeps its cautious starting value.
 TIGHT = ("assistant chat", "personal chat")
 
 rng = random.Random(0)
 encode = get_tokenizer()
 
 
-def chats(data):
-    def read(name):
-        return json.loads(gzip.decompress((data / f"{name}.json.gz").read_bytes()))
-
-    sessions = [s for case in read("longmemeval") for s in case["haystack_sessions"]]
-    replies = list(dict.fromkeys(turn["content"] for s in sessions for turn in s))
-    talk = [line for dialogue in read("tiage") for line in dialogue["utterances"]][:1500]
-    for case in read("locomo"):
-        for turns in case["conversation"].values():
-            if isinstance(turns, list):
-                talk += [f"{turn['speaker']}: {turn['text']}" for turn in turns]
+def chat_text(data):
+    sessions = datasets.longmemeval_sessions(data).values()
+    replies = list(dict.fromkeys(turn["content"] for session in sessions for turn in session))
+    talk = [line for dialogue in datasets.tiage(data) for line in dialogue.utterances][:1500]
+    for history in datasets.locomo(data):
+        talk += [f"{turn['name']}: {turn['content']}" for turn in history.turns]
     return {
         "assistant chat": "\n".join(rng.sample(replies, 9000)),
         "personal chat": "\n".join(talk),
-        "JSON": json.dumps(read("tau_bench")[:40]),
+        "JSON": json.dumps(datasets.tau_bench(data)[:40]),
     }
 
 
-def languages(folders):
+def translations(folders):
     found = defaultdict(set)
     for path in sorted(path for folder in folders for path in folder.rglob("*.mo")):
         with path.open("rb") as file, suppress(ValueError, IndexError):  # Malformed headers.
@@ -68,7 +63,7 @@ def languages(folders):
 
 
 def machine_text():
-    def words(alphabet, longest):
+    def random_words(alphabet, longest):
         made = ("".join(rng.choices(alphabet, k=rng.randint(1, longest))) for _ in range(12_000))
         return " ".join(made)
 
@@ -83,14 +78,14 @@ def machine_text():
         "code": "\n".join(path.read_text(errors="replace")[-6000:] for path in modules),
         "base64": base64.b64encode(rng.randbytes(300_000)).decode(),
         "hex": " ".join(str(uuid.UUID(int=rng.getrandbits(128))) for _ in range(2000)),
-        "numbers": words(string.digits * 2 + ".,-:", 14),
+        "numbers": random_words(string.digits * 2 + ".,-:", 14),
         "figures": "\n".join(figures() for _ in range(400)),
-        "digits": words(string.digits, 4),
-        "letters": words(string.ascii_lowercase, 30),
-        "capitals": words(string.ascii_uppercase, 16),
-        "symbols": words(string.punctuation, 8),
-        "noise": words([chr(n) for n in range(128)], 60),
-        "emoji": words([chr(n) for n in range(0x1F300, 0x1F650)], 3),
+        "digits": random_words(string.digits, 4),
+        "letters": random_words(string.ascii_lowercase, 30),
+        "capitals": random_words(string.ascii_uppercase, 16),
+        "symbols": random_words(string.punctuation, 8),
+        "noise": random_words([chr(n) for n in range(128)], 60),
+        "emoji": random_words([chr(n) for n in range(0x1F300, 0x1F650)], 3),
     }
 
 
@@ -98,7 +93,7 @@ def pieces(text, size):
     return [text[start : start + size] for start in range(0, len(text) - size, size)]
 
 
-def counts(texts):
+def price_counts(texts):
     """How often each text uses each price."""
     rows = []
     for text in texts:
@@ -111,7 +106,7 @@ def counts(texts):
     return matrix
 
 
-def limits():
+def price_bounds():
     """Each price's starting value, and the least and most that it may be."""
     middle = np.arange(TRIGRAMS) // KINDS % KINDS
     in_context = (middle != KINDS - 1).astype(float)
@@ -122,22 +117,22 @@ def limits():
     return start, np.concatenate([0.02 * in_context, 0.4 * alone]), np.append(most, 1.1 * alone)
 
 
-def fit(samples):
+def fit_prices(samples):
     texts = [text for group in samples.values() for text in group]
     over = np.array([1 if kind in TIGHT else 0.1 for kind in samples for _ in samples[kind]])
     # The margin is wider where real writing differs more from the sample.
     wanted = np.array([len(encode(text)) for text in texts]) * np.where(over < 1, 1.14, 1.025)
-    shares = sparse.diags_array(1 / wanted) @ counts(texts)
-    prices, least, most = limits()
+    shares = sparse.diags_array(1 / wanted) @ price_counts(texts)
+    prices, least, most = price_bounds()
     seen = np.flatnonzero(shares.sum(axis=0))
     shares, start = shares.tocsc()[:, seen].tocsr(), prices[seen]
-    scale = 1 / np.sqrt(shares.power(2).sum(axis=0) + STIFFNESS / 10)  # Speeds up convergence.
+    scale = 1 / np.sqrt(shares.power(2).sum(axis=0) + L2_PENALTY / 10)  # Speeds up convergence.
 
     def loss(scaled):
         error, drift = shares @ (scaled * scale) - 1, scaled * scale - start
-        pull = np.where(error < 0, UNDER, over) * error
-        gradient = shares.T @ pull + STIFFNESS * drift
-        return (pull @ error + STIFFNESS * drift @ drift) / 2, gradient * scale
+        pull = np.where(error < 0, UNDERCOUNT_COST, over) * error
+        gradient = shares.T @ pull + L2_PENALTY * drift
+        return (pull @ error + L2_PENALTY * drift @ drift) / 2, gradient * scale
 
     bounds = optimize.Bounds(least[seen] / scale, most[seen] / scale)
     best = optimize.minimize(loss, start / scale, jac=True, bounds=bounds, options={"maxiter": 600})
@@ -150,9 +145,9 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("locales", type=Path, nargs="+")
     args = parser.parse_args()
-    corpus = chats(args.data) | languages(args.locales) | machine_text()
+    corpus = chat_text(args.data) | translations(args.locales) | machine_text()
     split = {kind: len(text) * 4 // 5 for kind, text in corpus.items()}
-    prices = fit({kind: pieces(text[: split[kind]], PIECE) for kind, text in corpus.items()})
+    prices = fit_prices({kind: pieces(text[: split[kind]], PIECE) for kind, text in corpus.items()})
     np.savez_compressed(tokens.PRICES_FILE, in_context=prices[:TRIGRAMS], alone=prices[TRIGRAMS:])
 
     ratios = defaultdict(list)

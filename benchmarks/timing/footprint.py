@@ -9,8 +9,8 @@ from statistics import median, quantiles
 from time import perf_counter
 
 from athena_core import Athena, OnnxEmbedder
-from benchmarks import corpus
-from benchmarks.playing import Clock
+from benchmarks.timing import corpus
+from tests.support.clock import Clock
 
 HEADER = ("With the default model", "Measured")
 SIZE, BATCH, TURNS, USERS, CAP = 100_000, 1000, 1000, 10_000, 64 * 2**20
@@ -23,7 +23,7 @@ began = time.perf_counter()
 Athena(sys.argv[1]).memory({corpus.USER!r}).recall(sys.argv[2])
 print(time.perf_counter() - began, {_PEAK})
 """
-_CROWD = f"""
+_MANY_USERS = f"""
 import sys
 from athena_core import Athena, Settings
 athena, peaks = Athena(sys.argv[1], settings=Settings(max_cached_bytes={CAP})), []
@@ -37,9 +37,9 @@ print({_PEAK} - peaks[-1])
 """
 
 
-def measure(data: Path, store: Path) -> Iterator[tuple[str, str]]:
+def measure_footprint(data: Path, store: Path) -> Iterator[tuple[str, str]]:
     """Yield a row for each figure, leaving the large store at `store`."""
-    (texts, questions), clock = corpus.read(data), Clock()
+    (texts, questions), clock = corpus.texts_and_questions(data), Clock()
     with Athena(store, clock=clock) as athena:
         yield "Bulk load, against the embedder alone", _bulk_load(athena, clock, texts[:SIZE])
         times = list(_turns(athena, clock, texts[SIZE:], questions))
@@ -51,7 +51,7 @@ def measure(data: Path, store: Path) -> Iterator[tuple[str, str]]:
     runs = [_python(_FIRST_RECALL, store, question).split() for question in questions[:3]]
     seconds, peak = (median(map(float, figures)) for figures in zip(*runs, strict=True))
     yield "Opening and first recall", f"{seconds:.2f} s, {peak:.0f} MB at the peak"
-    growth = float(_python(_CROWD, store.with_name("crowd.db")))
+    growth = float(_python(_MANY_USERS, store.with_name("many-users.db")))
     yield f"Growth while {USERS:,} users take turns, cap {CAP >> 20} MB", f"{growth:.0f} MB"
     for program in ("import athena_core", "from athena_core import Athena"):
         yield f"`{program}`", _wall_time(sys.executable, "-c", program)
@@ -63,7 +63,7 @@ def _bulk_load(athena: Athena, clock: Clock, texts: list[str]) -> str:
     embedder, loading, embedding, compared = OnnxEmbedder(), 0.0, 0.0, 0
     for start in range(0, len(texts), BATCH):
         batch, began = texts[start : start + BATCH], perf_counter()
-        athena.memory(corpus.USER, conversation=f"batch {start}").add(corpus.chat(batch))
+        athena.memory(corpus.USER, conversation=f"batch {start}").add(corpus.alternating(batch))
         clock.now += timedelta(hours=6)
         if start // BATCH % 5 == 4:
             loaded = perf_counter()
@@ -81,7 +81,7 @@ def _turns(athena: Athena, clock: Clock, texts: list[str], questions: list[str])
         clock.now += timedelta(seconds=30)
         began = perf_counter()
         memory.recall(questions[n % len(questions)])
-        for message in corpus.chat(texts[2 * n : 2 * n + 2]):
+        for message in corpus.alternating(texts[2 * n : 2 * n + 2]):
             memory.add(message)
         yield (perf_counter() - began) * 1000
 

@@ -1,4 +1,4 @@
-"""Real chat text in any amount, and stores filled with it."""
+"""Chat text for the timing benchmarks, and a way to fill a store with it."""
 
 import re
 import zlib
@@ -12,14 +12,14 @@ import numpy as np
 from athena_core import Athena
 from athena_core.models.vectors import Vectors
 from benchmarks.datasets import Turn, longmemeval
-from benchmarks.playing import Clock
+from tests.support.clock import Clock
 
 USER = "user"
 CONVERSATION = 40  # Messages.
 _LONGEST = 400  # Characters.
 
 
-class Hashing:
+class HashingEmbedder:
     """An embedder that costs next to nothing, so that what is timed is not the model."""
 
     name = "hashing"
@@ -33,7 +33,7 @@ class Hashing:
 
 
 @cache
-def read(data: Path) -> tuple[list[str], list[str]]:
+def texts_and_questions(data: Path) -> tuple[list[str], list[str]]:
     """Return LongMemEval's distinct paragraphs, cut to chat size, and its questions."""
     histories = list(longmemeval(data))[::-1]
     paragraphs = (
@@ -46,15 +46,15 @@ def read(data: Path) -> tuple[list[str], list[str]]:
     return texts, [probe.text for history in histories for probe in history.probes]
 
 
-def chat(texts: Sequence[str]) -> list[Turn]:
+def alternating(texts: Sequence[str]) -> list[Turn]:
     """Return the texts as a user and an assistant taking turns."""
     return [{"role": "assistant" if n % 2 else "user", "content": t} for n, t in enumerate(texts)]
 
 
 def fill(athena: Athena, clock: Clock, texts: Sequence[str], *, conversation: str = "") -> None:
-    """Store the texts in sittings hours apart: of one named conversation, or each of its own."""
+    """Store the texts in sessions six hours apart, each a new conversation unless one is named."""
     for start in range(0, len(texts), CONVERSATION):
-        memory = athena.memory(USER, conversation=conversation or f"sitting {start}")
-        memory.add(chat(texts[start : start + CONVERSATION]))
+        memory = athena.memory(USER, conversation=conversation or f"session {start}")
+        memory.add(alternating(texts[start : start + CONVERSATION]))
         clock.now += timedelta(hours=6)
     athena.consolidate()
