@@ -8,6 +8,8 @@ from .errors import (
     StoreError,
     UnavailableError,
 )
+from .extract.extractor import Extractor
+from .extract.reader.onnx_extractor import OnnxExtractor
 from .memory import Memory
 from .models.embedder import Embedder
 from .models.frameworks import (
@@ -19,7 +21,9 @@ from .models.frameworks import (
 from .models.llm import LLM, Reply
 from .models.onnx import OnnxEmbedder
 from .models.openai import OpenAIEmbedder, OpenAILLM
+from .operations.rebuild import rebuild
 from .operations.reembed import reembed
+from .readings import Clause, Need, Summary
 from .records import (
     Chain,
     Consolidation,
@@ -27,6 +31,7 @@ from .records import (
     Entity,
     Fact,
     Forgotten,
+    Gap,
     Graph,
     Hit,
     Instruction,
@@ -47,13 +52,16 @@ __all__ = [
     "Athena",
     "AthenaError",
     "Chain",
+    "Clause",
     "Consolidation",
     "Context",
     "Embedder",
     "EmbedderMismatchError",
     "Entity",
+    "Extractor",
     "Fact",
     "Forgotten",
+    "Gap",
     "Graph",
     "Hit",
     "InputError",
@@ -68,7 +76,9 @@ __all__ = [
     "Message",
     "MissingExtraError",
     "ModelError",
+    "Need",
     "OnnxEmbedder",
+    "OnnxExtractor",
     "OpenAIEmbedder",
     "OpenAILLM",
     "Pattern",
@@ -78,8 +88,10 @@ __all__ = [
     "Settings",
     "Stats",
     "StoreError",
+    "Summary",
     "UnavailableError",
     "User",
     "Work",
+    "rebuild",
     "reembed",
 ]

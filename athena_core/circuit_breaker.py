@@ -1,11 +1,11 @@
-"""Living with remote things that fail."""
+"""A circuit breaker for models and servers."""
 
 import logging
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from athena_core.errors import AthenaError, ModelError, StoreError
+from athena_core.errors import AthenaError, EmbedderMismatchError, ModelError, StoreError
 
 T = TypeVar("T")
 logger = logging.getLogger("athena")
@@ -20,7 +20,7 @@ def describe(error: Exception) -> str:
 
 
 class CircuitBreaker:
-    """Lets a turn go on without something remote, and not wait for it to time out every time."""
+    """Lets a turn go on without something that fails, and not wait for it to time out each time."""
 
     def __init__(self, what: str) -> None:
         self._what = what
@@ -33,7 +33,7 @@ class CircuitBreaker:
             return None
         try:
             return call()
-        except (ModelError, StoreError):
+        except (EmbedderMismatchError, ModelError, StoreError):
             raise
         except Exception as error:
             logger.warning("Going on without %s: %s", self._what, describe(error))

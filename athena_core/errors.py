@@ -37,6 +37,11 @@ class EmbedderMismatchError(AthenaError):
         self.given = given
 
     def __str__(self) -> str:
+        if self.stored == self.given:
+            return (
+                f"This store was embedded with another model named {self.stored!r}, whose vectors "
+                "differ. Open it with that model, or convert it with reembed(store, embedder)."
+            )
         return (
             f"This store was embedded with {self.stored!r}, not {self.given!r}. "
             f"Open it with {self.stored!r}, or convert it with reembed(store, embedder)."

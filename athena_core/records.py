@@ -6,13 +6,18 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from athena_core import display
+
 if TYPE_CHECKING:
     import pandas
 
 R = TypeVar("R")
-ItemKind = Literal["instruction", "fact", "summary", "open_item", "message"]
+ItemKind = Literal["instruction", "fact", "summary", "open_item", "pattern", "message"]
+Cut = Literal["topic", "pause"]
 ChainState = Literal["open", "warm", "faded"]
 EntityKind = Literal["person", "project", "tool", "place", "organisation", "thing"]
+PRIVATE_FACETS = frozenset(("health", "money", "intimate"))
+"""These are sent only with a request that they can bear on."""
 Progress = Callable[[int, int], object]
 """Is told how many of a file's bytes are done, and how many it has."""
 
@@ -23,9 +28,7 @@ class Displayed:
     __slots__ = ()
 
     def _repr_html_(self) -> str:
-        from athena_core.views import to_html
-
-        return to_html(self)
+        return display.to_html(self)
 
 
 class Records(Displayed, list[R]):
@@ -33,9 +36,7 @@ class Records(Displayed, list[R]):
 
     def to_frame(self) -> "pandas.DataFrame":
         """Return a pandas frame with one row for each record."""
-        from athena_core.views import to_frame
-
-        return to_frame(self)
+        return display.to_frame(self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,8 @@ class Message:
     """The message as it was given, less `id`, `at` and `metadata`."""
     imported: bool = False
     """It came from another product's export, so it pins no instruction."""
+    withheld: bool = False
+    """Its speaker asked to forget it, so it is neither recalled nor learned from."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return the message in OpenAI's shape, ready for a chat request."""
@@ -68,6 +71,8 @@ class Hit:
 
     message: Message
     score: float
+    origin: str | None = None
+    """The name of the shared memory that it comes from."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +86,8 @@ class Item:
     why: str
     heat: float | None = None
     """Its chain's heat before this recall, if it has a closed chain."""
+    origin: str | None = None
+    """The name of the shared memory that it comes from."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +122,17 @@ class Chain:
 
 
 @dataclass(frozen=True, slots=True)
+class Gap:
+    """The place between two messages, and whether a chain ends there."""
+
+    before: Message
+    after: Message
+    similarity: float
+    """NaN if only chatter or tool traffic lies on one side."""
+    cut: Cut | None
+
+
+@dataclass(frozen=True, slots=True)
 class Instruction:
     """A standing request. `agent` and `conversation` narrow whom it binds."""
 
@@ -124,11 +142,14 @@ class Instruction:
     at: datetime
     agent: str | None = None
     conversation: str | None = None
+    speaker: str | None = None
+    """The `name` of whoever asked for it."""
+    until: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Fact:
-    """A statement that held from `since`, and until `until` if it was superseded."""
+    """A quotation that holds from `since`, and until `until` if it is temporary or was replaced."""
 
     id: str
     text: str
@@ -139,6 +160,13 @@ class Fact:
     confidence: float
     since: datetime
     until: datetime | None = None
+    facet: str = ""
+    speaker: str | None = None
+
+    @property
+    def private(self) -> bool:
+        """Whether it is about health, money or an intimate matter."""
+        return self.facet in PRIVATE_FACETS
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,16 +178,6 @@ class Pattern:
     sources: tuple[str, ...]
     frequency: int
     confidence: float
-
-
-@dataclass(frozen=True, slots=True)
-class OpenItem:
-    """Something left to do or to decide."""
-
-    id: str
-    text: str
-    sources: tuple[str, ...]
-    at: datetime
 
 
 @dataclass(frozen=True, slots=True)
@@ -227,6 +245,7 @@ class User:
     tenant: str
     name: str
     messages: int
+    projects: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,9 +24,11 @@ class Settings:
     promote_at: float = 0.3
     """A chain is promoted once it would still be this hot a `tau` after its last use."""
     fade_below: float = 0.05
-    """A chain colder than this is no longer volunteered."""
+    """A chain colder than this is included only if it matches the query."""
     idle_gap: timedelta = timedelta(minutes=30)
     """A silence this long closes a chain."""
+    profile: bool = True
+    """If False, a context holds only what matches the query, and no profile."""
     max_stored_tokens: int | None = None
     """If set, each user's log is held to this size by deleting what matters least."""
     max_cached_bytes: int = 512 * 2**20
@@ -43,6 +45,8 @@ class Settings:
             heat = getattr(self, name)
             if not isinstance(heat, int | float) or not 0 <= heat <= 1:
                 raise InputError(f"{name} must be a number from 0 to 1, not {heat!r}.")
+        if not isinstance(self.profile, bool):
+            raise InputError(f"profile must be True or False, not {self.profile!r}.")
         if self.max_stored_tokens is not None:
             positive("max_stored_tokens", self.max_stored_tokens)
         positive("max_cached_bytes", self.max_cached_bytes)

@@ -65,6 +65,13 @@ def read_name(what: str, name: object) -> str:
     return name
 
 
+def read_names(what: str, names: Iterable[str]) -> tuple[str, ...]:
+    """Return some names, each once."""
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise InputError(f"{what} must be a list of names, not a {type(names).__name__}.")
+    return tuple(dict.fromkeys(read_name(f"A name in {what}", name) for name in names))
+
+
 def read_query(text: object, what: str = "The query") -> str:
     """Return a question, which may be empty."""
     if not isinstance(text, str):

@@ -149,8 +149,7 @@ def _records(athena: "Athena", handle: Handle, subject: Subject) -> Sequence[Any
     if subject is Subject.chains:
         return [c for c in memory.chains() if handle.conversation in (None, c.conversation)]
     if subject is Subject.instructions and handle.agent is handle.conversation is None:
-        with memory._engine.reading(memory._who) as session:  # Whichever agent they were given to.
-            return session.instructions.standing()
+        return memory.instructions(everywhere=True)
     records: Sequence[Any] = getattr(memory, subject)()
     return records
 

@@ -107,8 +107,8 @@ def _no_such_user(whose: Whose, everyone: list[tuple[str, str]]) -> str:
 
 
 def _stored_embedder(store: str, *, create: bool) -> str | None:
-    from athena_core.storage.database import connect
-    from athena_core.storage.schema import get_meta
+    from athena_core.storage.connecting import connect
+    from athena_core.storage.meta import get_meta
 
     with closing(connect(store, create=create)) as database:
         name = get_meta(database, "embedder") if database.tables(database) else None
@@ -118,7 +118,7 @@ def _stored_embedder(store: str, *, create: bool) -> str | None:
 
 
 def _imported(name: str) -> "Embedder":
-    from athena_core.engine.embeddings import name_of
+    from athena_core.engine.embeddings import embedder_name
 
     try:
         found = pkgutil.resolve_name(name)
@@ -128,5 +128,5 @@ def _imported(name: str) -> "Embedder":
             f"Cannot load the embedder {name!r}: {error}. Its module must be on PYTHONPATH; a "
             "model on a server needs --embedder-url."
         ) from error
-    name_of(chosen)
+    embedder_name(chosen)
     return chosen

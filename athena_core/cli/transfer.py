@@ -21,7 +21,7 @@ def import_(
     model: Model,
     as_json: AsJson = False,
 ) -> None:
-    """Load an export of Athena, ChatGPT or Claude, or chat logs.
+    """Load chat logs, or an export of Athena, ChatGPT, Claude (Code), Open WebUI or LibreChat.
 
     An Athena export needs no --user. With --model, an LLM reads each topic that is worth a call.
     """

@@ -7,16 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from athena_core.circuit_breaker import CircuitBreaker
-from athena_core.errors import EmbedderMismatchError, InputError, ModelError
+from athena_core.errors import EmbedderMismatchError, InputError, ModelError, UnavailableError
 from athena_core.models.embedder import Embedder
 from athena_core.models.vectors import UNRELATED, Vectors, quantise, unit, without
 from athena_core.storage.database import Sql
-from athena_core.storage.schema import get_meta, settle_meta
+from athena_core.storage.meta import get_meta, settle_meta
 
 _BATCH = 1024
+_SAME_MODEL = 0.99  # The least cosine between two runs of one model, as on different processors.
 
 
-def name_of(embedder: Embedder) -> str:
+def embedder_name(embedder: Embedder | None) -> str:
     """Return the name of what must be an embedder."""
     name = getattr(embedder, "name", None)
     if not isinstance(name, str) or not name or not callable(getattr(embedder, "embed", None)):
@@ -28,18 +29,21 @@ def name_of(embedder: Embedder) -> str:
 
 
 class Embeddings:
-    """Turns texts into the vectors that this store compares."""
+    """Turns texts into the vectors that this store compares. With no embedder, it only reads."""
 
-    def __init__(self, embedder: Embedder, sql: Sql) -> None:
+    def __init__(self, embedder: Embedder | None, sql: Sql) -> None:
         self._embedder = embedder
         self._sql = sql
         self._background: Vectors | None = None
+        self._is_verified = False
         self.breaker = CircuitBreaker("the embedder")
         self.check(sql)
 
     def check(self, sql: Sql) -> None:
         """Refuse a store whose vectors are another embedder's."""
-        given = name_of(self._embedder)
+        if self._embedder is None:
+            return
+        given = embedder_name(self._embedder)
         if (stored := settle_meta(sql, "embedder", given.encode()).decode()) != given:
             raise EmbedderMismatchError(stored, given)
 
@@ -48,7 +52,7 @@ class Embeddings:
         texts = [text for group in groups for text in group]
         if not texts:
             return [b""] * len(groups)
-        background = self._learn_background()
+        background = self._verified_background()
         codes = b"".join(
             quantise(without(background, self._embed(texts[start : start + _BATCH]))).tobytes()
             for start in range(0, len(texts), _BATCH)
@@ -60,7 +64,7 @@ class Embeddings:
         """Return a question's vector, or None while the embedder is down."""
 
         def embed() -> Vectors:
-            background = self._learn_background()
+            background = self._verified_background()
             ask = getattr(self._embedder, "embed_query", None)
             vectors = self._checked([ask(text)], 1) if ask else self._embed([text])
             return unit(without(background, vectors[0]))
@@ -78,16 +82,32 @@ class Embeddings:
         if self._background is None:
             stored = get_meta(self._sql, "background")
             if stored is None:
-                found = unit(self._embed(UNRELATED).mean(axis=0)).astype("<f4")
-                stored = settle_meta(self._sql, "background", found.tobytes())
+                found = self._measured_background().astype("<f4").tobytes()
+                stored = settle_meta(self._sql, "background", found)
+                self._is_verified = stored == found
             self._background = np.frombuffer(stored, "<f4")
         return self._background
 
+    def _verified_background(self) -> Vectors:
+        """Return it once the embedder is seen to give the same: two models may share a name."""
+        background = self._learn_background()
+        if not self._is_verified:
+            if background.any() and self._measured_background() @ background < _SAME_MODEL:
+                name = embedder_name(self._embedder)
+                raise EmbedderMismatchError(name, name)
+            self._is_verified = True
+        return background
+
+    def _measured_background(self) -> Vectors:
+        return unit(self._embed(UNRELATED).mean(axis=0))
+
     def _embed(self, texts: Sequence[str]) -> Vectors:
+        if self._embedder is None:
+            raise UnavailableError("No embedder was given.")
         return self._checked(self._embedder.embed(list(texts)), len(texts))
 
     def _checked(self, given: ArrayLike, count: int) -> Vectors:
-        name = self._embedder.name
+        name = embedder_name(self._embedder)
         try:
             vectors = np.asarray(given, dtype=np.float32)
         except (TypeError, ValueError):

@@ -1,7 +1,7 @@
 """Does one kind of remote work in the background. It has threads only while there is work."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime
 
@@ -137,3 +137,29 @@ class Worker:
             self._timer = threading.Timer(_POLL, self.wake)
             self._timer.daemon = True
             self._timer.start()
+
+
+class Workers:
+    """A worker for each kind of job that this process can do."""
+
+    def __init__(self, database: Database, clock: Callable[[], datetime]) -> None:
+        self._database, self._clock = database, clock
+        self.by_kind: dict[str, Worker] = {}
+
+    def start(
+        self, kind: str, do: Callable[[Job], None], *, threads: int = 1, longest_wait: float = 60
+    ) -> None:
+        """Have a kind of job done in the background, starting with what is already waiting."""
+        self.by_kind[kind] = worker = Worker(
+            kind, do, self._database, self._clock, threads=threads, longest_wait=longest_wait
+        )
+        worker.resume()
+
+    def wake(self, kinds: Iterable[str]) -> None:
+        for kind in kinds:
+            if kind in self.by_kind:
+                self.by_kind[kind].wake()
+
+    def stop(self) -> None:
+        for worker in self.by_kind.values():
+            worker.stop()

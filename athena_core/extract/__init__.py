@@ -1,1 +1,1 @@
-"""Text in, notes out: summaries, facts and instructions, offline or by an LLM."""
+"""Turns text into notes: the `Extractor` protocol, the trained reader, and the optional LLM."""

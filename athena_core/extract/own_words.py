@@ -1,68 +1,106 @@
-"""What a person says themselves, as against what they paste, quote or make up."""
+"""What a person says themselves, as against what they quote or paste.
+
+The reader mostly tells the two apart, but it sees a few sentences at a time, and an instruction
+that it took from a pasted mail would be in every later prompt. So these rules have the last word.
+"""
 
 import re
-from collections.abc import Iterator
-from itertools import takewhile
+from collections.abc import Sequence
 
-from athena_core.extract.reader.rules import rules
-from athena_core.extract.standing.pasted import own_sentences
-from athena_core.text.sentences import sentences
+from athena_core.readings import Clause
 
 LONGEST = 3000  # A longer message is a paste with a few words before or after it.
 MARGIN = 600
-MOST_SENTENCES = 40
-_TITLE_WORDS = 4  # A quotation this short may be a title or a name.
 
-_CODE = re.compile(r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)", re.DOTALL)
-_QUOTED = re.compile(r"""^ {0,3}>.*|"[^"]*"|“[^“”]*”|(?<!\w)'I\b.{9,200}?'(?!\w)""", re.MULTILINE)
-_PREFACE = re.compile(
-    r"(?i)\W{0,4}(?:(?:please|quick|important|side|just) )?"
-    r"(?:(?P<task>reminder|note to self)|(?:remember|note)(?: this)?):(?= *(?P<next>\w*))"
+_MATERIAL = (
+    "(?:e-?mails?|mail|messages?|texts?|letter|memo|note|notice|document|doc|article|post|page|"
+    "passage|paragraph|sentences?|transcript|review|comment|ticket|thread|prompt|script|file|"
+    "readme|policy|contract|manual|poem|lyrics|story|quote|excerpt|snippet|output|log|dm|sms)"
 )
-_MAKE_BELIEVE = re.compile(
-    r"(?i)(?:(?:ok|okay|now|so|just|please),? )?(?:let['’]?s )?"
-    r"(?:pretend|imagine|suppose|assume|hypothetically|role-?play|act as|say (?:that|i)\b)"
+_HANDLING = (
+    "(?:summari[sz]e|translate|proofread|rewrite|rephrase|paraphrase|edit|review|check|read|fix|"
+    "correct|improve|analy[sz]e|explain|classify|(?:reply|respond) to|look at|(?:think|make) of)"
 )
+_ENCLOSED = r"""(?msx)
+    ```.*?(?:```|\Z) | ~~~.*?(?:~~~|\Z) | \"\"\".*?(?:\"\"\"|\Z) | `[^`\n]*`
+  | <(?P<tag>[\w-]+)[^<>\n]*>.*?</(?P=tag)> | <!--.*?(?:-->|\Z) | /\*.*?\*/
+  | "[^"]*" | “[^“”]*(?:”|\Z) | «[^«»]*» | (?<!\w)['‘](?:[^'‘’]|(?<=\w)['’](?=\w))*+['’](?!\w)
+  | ^[ \t]*(?:>|//|\#\ )[^\n]*
+"""
+# From here to the end, the words are someone else's.
+_PASTE_BEGINS = rf"""(?mx)
+    ^(?:[ \t*]*+(?:from|to|cc|subject|sent|date|fwd?|re)\**:\s
+      | [^\w\n]*+(?:begin\ )?(?:forwarded|original)\ message
+      | [ \t]*+(?:(?:dear\ [^\n,]{{1,40}}|(?:hi|hello|hey)\ (?:all|team|everyone|folks))[,:!]
+          | (?:hi|hello|hey)\ (?!there)\w+,[ \t]*\n | -{{3}} | ={{3}}
+          | (?:user|assistant|system|human|ai|customer|agent):\s))
+  | \b(?=[a-z])(?:
+        (?:got|received|found|sent|forwarded|pasted|pasting|here(?:\ is|['’]s|\ are)|below\ is)
+        \ (?!your)(?:[\w'’]+\ ){{0,3}}(?:{_MATERIAL}\b|this\ from)
+      | (?=[^:]{{0,60}}+:)(?:
+            (?:from|by)\ (?:my|our|the|an?)\ [\w ]{{1,30}}:\s
+          | (?:wrote|writes|said|says|reads?|saying|states?|replied|following|below
+              |(?<!remember\ )this|sent(?:\ me)?)
+            (?:\ (?:to\ me|me|us|this))?[ \t]*:
+          | (?!note:)(?:{_MATERIAL}|{_HANDLING})\b[^\n.:]{{0,40}}:(?!//|\d))
+      | {_HANDLING}\ (?:this|these|the\ following|the\ \w+\ below)\b)
+"""
+# What came before this was pasted.
+_PASTE_ENDED = rf"""(?mx)
+    ^[ \t]*(?:(?:best|kind|warm)\ )?(?:regards|sincerely|best|cheers|thanks|thank\ you),
+    [ \t]*\n\s*\w
+  | \b(?:the\ above|{_MATERIAL}\ above)\b
+  | \n[^\n]{{0,60}}\b(?:this|that)\ (?:\w+\ )?{_MATERIAL}\b[^\n]{{0,60}}\s*+\Z
+"""
 
 
-def own_words(text: str) -> list[str]:
-    """Return the sentences of a person's message that speak for them."""
-    text = _unquoted(text)
-    if preface := _PREFACE.match(text):
-        errand = preface["task"] and preface["next"].lower() in rules().tasks.errands
-        text = ("TODO:" if errand else "") + text[preface.end() :]
-    may_paste = ": " in text or "\n" in text or "this?" in text or "this." in text
-    said = [sentence.text for sentence in own_sentences(text)] if may_paste else sentences(text)
-    said = list(takewhile(lambda s: not _MAKE_BELIEVE.match(s), said[:MOST_SENTENCES]))
-    return list(_labelled(said)) if ":\n" in text else said
+def readable_parts(text: str) -> list[str]:
+    """Return what is worth reading of a message: all of it, or the paragraphs at its ends."""
+    if "```" in text:
+        text = re.sub(r"(?s)```.*?(?:```|\Z)", "\n", text)
+    if len(text) <= LONGEST:
+        return [text]
+    head, tail = text[:MARGIN], text[-MARGIN:]
+    # Only whole paragraphs, or failing that whole sentences, so that none is misread.
+    first = head.partition("\n\n")[0] if "\n\n" in head else head[: head.rfind(". ") + 1]
+    last = tail.rpartition("\n\n")[2] if "\n\n" in tail else tail.rpartition(". ")[2]
+    return [first, last]
 
 
-def _labelled(said: list[str]) -> Iterator[str]:
-    """Give each errand of a list its heading: "To do: call the vet"."""
-    heading = ""
-    for sentence in said:
-        item = sentence.lstrip("0123456789.)[] ")
-        if sentence.endswith(":") and sentence[:-1].lower() in rules().labels:
-            heading = sentence
-        elif heading and item.partition(" ")[0].lower() in rules().tasks.errands:
-            yield f"{heading} {item}"
-        else:
-            yield sentence
-
-
-def _unquoted(text: str) -> str:
-    if "```" in text or '"""' in text:
-        text = _CODE.sub("\n", text)
+def guarded(clauses: Sequence[Clause], text: str) -> list[Clause]:
+    """Return the clauses that start in the writer's own words."""
+    if not clauses:
+        return []
     if len(text) > LONGEST:
-        head, tail = text[:MARGIN], text[-MARGIN:]
-        # Only whole paragraphs, or failing that whole sentences, so that none is misread.
-        first = head.partition("\n\n")[0] if "\n\n" in head else head[: head.rfind(". ") + 1]
-        last = tail.rpartition("\n\n")[2] if "\n\n" in tail else tail.rpartition(". ")[2]
-        text = f"{first}\n{last}"
-    if '"' in text or ">" in text or "“" in text or "'I" in text:
-        text = _QUOTED.sub(lambda quote: quote[0] if _is_title(quote[0]) else "…", text)
-    return text
+        own_until = len(text[:MARGIN].partition("\n\n")[0])
+        text = f"{text[:MARGIN]}\n{text[-MARGIN:]}"
+    else:
+        own_until = len(text)
+    bare = unquoted(text)
+    lower = bare.replace("İ", "I").lower()  # The one letter that would change its length.
+    begins = re.search(_PASTE_BEGINS, lower)
+    ended = ("\n" in lower or "above" in lower) and re.search(_PASTE_ENDED, lower)
+    paste = (
+        0
+        if ended and not (begins and begins.start() <= ended.start())
+        else begins.start() + 1
+        if begins
+        else len(text)
+    )
+    is_set_apart = bool(ended) or bool(begins and re.search(r"[:\n]", lower[begins.start() :]))
+
+    def is_own(clause: Clause) -> bool:
+        start = text.find(clause.text)
+        if start >= 0 and not bare[start : start + len(clause.text)].strip("_ .\n"):
+            return False
+        if clause.kind in ("instruction", "withdrawal", "forget"):
+            return 0 <= start < min(paste, own_until)
+        # "Got a letter from the clinic, I have diabetes" only sounds like a paste.
+        return not is_set_apart or start < paste
+
+    return list(filter(is_own, clauses))
 
 
-def _is_title(quote: str) -> bool:
-    return quote.count(" ") < _TITLE_WORDS and quote[0] in '"“' and quote[1:3] not in ("I ", "I'")
+def unquoted(text: str) -> str:
+    """Return the text with underscores for its quotations and code, so that offsets stay valid."""
+    return re.sub(_ENCLOSED, lambda quote: "_" * len(quote[0]), text)

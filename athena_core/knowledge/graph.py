@@ -1,184 +1,146 @@
-"""The long-term graph: the current facts that promoted chains and `remember` have stated.
+"""The long-term graph: the names in the current facts of promoted chains and of `remember`.
 
-The walk from some entities reaches the `FAN` last stated relations of each (one hop), and all the
-relations of the entities at their other ends (two hops), unless those are hubs. A hub is the user,
-or an entity with more than `FAN` relations. Direction is ignored.
+A relation joins a fact's subject to each other name in it. The walk from some entities reaches the
+`FAN` last stated relations of each (one hop), and all the relations of the entities at their other
+ends (two hops), unless those are hubs. A hub is the user, or an entity with more than `FAN`
+relations. Direction is ignored.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import groupby, islice
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from heapq import merge
+from itertools import islice
+from typing import NamedTuple
 
-from athena_core.ids import fingerprint, stable_id
-from athena_core.knowledge.entities import Entities, entity_id, names_in
-from athena_core.knowledge.ledger import Ledger
-from athena_core.knowledge.names import spelled
-from athena_core.knowledge.notes import USER, Alias, Claim
-from athena_core.knowledge.timeline import Run, sources_of
-from athena_core.records import Entity, Graph, Records, Relation
+from athena_core.ids import stable_id
+from athena_core.knowledge.names import Names, spelled
+from athena_core.knowledge.runs import Run, subject_of
+from athena_core.notes import USER
+from athena_core.records import Entity, EntityKind, Graph, Records, Relation
+from athena_core.storage.graph_changes import FAN, Changes, Edge, entity_id
 
-FAN = 32
 NAME_WORDS = 5
 QUERY_CHARACTERS = 4000
-USER_ID = entity_id(USER)
 
 
-@dataclass(frozen=True, slots=True)
-class Edge:
-    """A relation, the ids of its ends, and when it was last stated."""
-
-    relation: Relation
-    subject_id: str
-    object_id: str
-    stated_at: float
-
-
-@dataclass(frozen=True, slots=True)
-class Changes:
-    """What brings a copy of the graph up to `version`. Ids to delete may never have been there."""
-
-    version: int
-    entities: list[Entity]
-    edges: list[Edge]
-    deleted_entities: list[str]
-    deleted_relations: list[str]
-
-
-def ranked(reached: Iterable[tuple[int, Relation]], limit: int) -> list[Relation]:
-    """Order relations by their hops: nearest first, then strongest, then newest."""
-    order = sorted(reached, key=lambda r: (r[0], -r[1].weight, -r[1].since.timestamp(), r[1].id))
-    return list({relation.id: relation for _, relation in order}.values())[:limit]
+class _Link(NamedTuple):
+    run: Run
+    subject: str
+    object: str
 
 
 class LongTermGraph:
-    """Walks the entities, and keeps a journal from which a copy can catch up."""
+    """Entities are known by a key: their name, case-folded."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger, self._names = ledger, ledger.names
-        self._entities = Entities(ledger)
-        self._waiting: dict[str, list[Claim]] = {}
-        self._slots: set[str] = set()
-        self._journal: list[Claim | Alias] = []
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._runs: dict[Run, None] = {}
+        self._mentions: defaultdict[str, list[Run]] = defaultdict(list)
+        self._spellings: dict[str, str] = {}
+        self._kinds: defaultdict[str, Counter[EntityKind]] = defaultdict(Counter)
+        self._keys: dict[str, str] = {}
 
-    @property
-    def version(self) -> int:
-        """Grows whenever a note may have changed the graph."""
-        return len(self._journal)
-
-    def mark(self, version: int) -> int:
-        """Tell apart two histories that reached the same version, as after a restore."""
-        return fingerprint(*map(repr, self._journal[max(0, version - 1) : version]))
-
-    def add(self, claim: Claim) -> None:
-        """Take a claim. One from an unpromoted chain adds no relation, but it can end one."""
-        if claim.chain in self._entities.promoted:
-            self._journal.append(claim)
-            self._slots.add(claim.slot)
-            self._entities.add(claim)
+    def add(self, run: Run) -> None:
+        """Take a fact that was promoted, unless it is temporary or a denial."""
+        clause, first = run.clause, run.statements[0]
+        if run in self._runs or clause.temporary or first.until is not None or clause.end >= 0.5:
             return
-        self._waiting.setdefault(claim.chain, []).append(claim)
-        if claim.slot in self._slots:
-            self._journal.append(claim)
+        self._runs[run] = None
+        named = {name: kind for name, kind in clause.names if kind != "role"}
+        is_person = not clause.subject or any(kind == "role" for _, kind in clause.names)
+        if named:
+            named.setdefault(subject_of(first), "person" if is_person else "thing")
+        for name, kind in named.items():
+            self._kinds[self.know(name)][kind] += 1
+            self._mentions[name.casefold()].append(run)
 
-    def promote(self, chain: str) -> None:
-        """Let a chain's claims in, those to come as well."""
-        self._entities.promoted.add(chain)
-        for claim in self._waiting.pop(chain, ()):
-            self.add(claim)
-
-    def rename(self, alias: Alias) -> None:
-        """Take note of a new alias."""
-        self._entities.know(alias.name, "thing")
-        self._journal.append(alias)
+    def know(self, name: str) -> str:
+        """Register a name, with capitals if it is ever written so, and return its key."""
+        key = name.casefold()
+        self._spellings[key] = min(self._spellings.get(key, name), name)
+        self._keys[entity_id(key)] = key
+        return key
 
     def snapshot(self) -> Graph:
         """Return the graph as it holds now."""
-        whole = self.changes(0)
+        whole = self.whole()
         relations = sorted((edge.relation for edge in whole.edges), key=lambda r: (r.since, r.id))
         return Graph(Records(whole.entities), Records(relations))
 
+    def whole(self) -> Changes:
+        """Return all that an empty copy lacks."""
+        keys = {
+            self._names.canonical(k) for k, runs in self._mentions.items() if _any_current(runs)
+        }
+        links = (link for run in self._runs if not run.successor for link in self._links(run))
+        return Changes(list(map(self._entity, sorted(keys))), list(map(self._edge, links)), [], [])
+
     def named_in(self, text: str) -> list[str]:
         """Return the ids of the entities whose name or alias is in the text."""
-        words = spelled(text[:QUERY_CHARACTERS].casefold()).split()
+        words = spelled(text[:QUERY_CHARACTERS].casefold()).split() if self._mentions else []
         keys: dict[str, None] = {}
         for start in range(len(words)):
             phrase = ""
             for word in words[start : start + NAME_WORDS]:
                 phrase = f"{phrase} {word}" if phrase else word
                 for name in (phrase, phrase.removesuffix("'s")):
-                    if name in self._entities.mentions or name in self._names:
+                    if name in self._mentions or name in self._names:
                         keys.update(dict.fromkeys(self._names.meanings(name)))
         named = dict.fromkeys(map(self._names.canonical, keys))
-        return [entity_id(key) for key in named if key != USER and self._entities.exists(key)]
+        return [entity_id(key) for key in named if key != USER and any(self._around(key))]
 
     def around(self, entity_ids: Iterable[str], limit: int) -> list[Relation]:
-        """Return the current relations within two hops, nearest and strongest first."""
-        entities = self._entities
-        starts = {entities.keys[id] for id in entity_ids if id in entities.keys}
-        hops = {run: 1 for key in starts for run in self._latest(key)}
+        """Return the current relations within two hops, nearest, strongest and newest first."""
+        starts = {self._keys[id] for id in entity_ids if id in self._keys}
+        hops = {link: 1 for key in starts for link in islice(self._around(key), FAN)}
         if len(hops) < limit:
-            for key in {end for run in hops for end in entities.ends(run)} - starts - {USER}:
-                if len(further := list(islice(entities.links(key), FAN + 1))) <= FAN:
+            for key in {end for link in hops for end in link[1:]} - starts - {USER}:
+                if len(further := list(islice(self._around(key), FAN + 1))) <= FAN:
                     hops = dict.fromkeys(further, 2) | hops
-        return ranked(((hop, self._relation(run)) for run, hop in hops.items()), limit)
+        reached = [(hop, self._edge(link).relation) for link, hop in hops.items()]
+        reached.sort(key=lambda r: (r[0], -r[1].weight, -r[1].since.timestamp(), r[1].id))
+        return [relation for _, relation in reached[:limit]]
 
-    def changes(self, since: int) -> Changes:
-        """Return what differs between version `since` and this one."""
-        ledger, entities = self._ledger, self._entities
-        touched = (claim for note in self._journal[since:] for claim in self._touched(note))
-        claims = [
-            c for slot in dict.fromkeys(map(ledger.slot_of, touched)) for c in ledger.claims(slot)
-        ]
-        runs = filter(entities.holds, dict.fromkeys(map(ledger.run_of, claims)))
-        edges = [self._edge(run) for run in runs if len(entities.ends(run)) == 2]
-        named = {name.casefold() for claim in claims for name in names_in(claim)}
-        keys = sorted({meaning for key in named for meaning in self._names.meanings(key)})
-        kept = {key: entities.record(key) for key in keys if entities.exists(key)}
-        stale = {_relation_id(claim) for claim in claims if claim.value_kind}
-        return Changes(
-            self.version,
-            list(kept.values()),
-            edges,
-            [entity_id(key) for key in keys if key not in kept],
-            sorted(stale - {edge.relation.id for edge in edges}),
+    def _around(self, key: str) -> Iterator[_Link]:
+        """Yield an entity's current relations, the newest first."""
+        mentions = [reversed(self._mentions.get(name, ())) for name in self._names.group(key)]
+        seen: set[Run] = set()
+        for run in merge(*mentions, key=lambda run: run.position, reverse=True):
+            if run not in seen and not run.successor:
+                yield from (link for link in self._links(run) if key in link[1:])
+            seen.add(run)
+
+    def _links(self, run: Run) -> list[_Link]:
+        canonical = self._names.canonical
+        subject = canonical(subject_of(run.statements[0]).casefold())
+        names = [(name.casefold(), kind) for name, kind in run.clause.names]
+        objects = dict.fromkeys(canonical(key) for key, kind in names if kind != "role")
+        return [_Link(run, subject, key) for key in objects if key != subject]
+
+    def _entity(self, key: str) -> Entity:
+        kinds = sum((self._kinds[name] for name in self._names.group(key)), Counter[EntityKind]())
+        kind = max(sorted(kinds), key=lambda kind: (kind != "thing", kinds[kind]))
+        return Entity(entity_id(key), self._spellings[key], kind, self._names.aliases(key))
+
+    def _edge(self, link: _Link) -> Edge:
+        fact, (subject, object) = link.run.fact(), map(self._spellings.__getitem__, link[1:])
+        id, weight = stable_id("relation", fact.id, link.object), len(fact.sources)
+        relation = Relation(
+            id, subject, fact.predicate, object, fact.text, fact.sources, weight, fact.since
         )
-
-    def _touched(self, note: Claim | Alias) -> list[Claim]:
-        """Return claims in whose slots a note may have changed something."""
-        if isinstance(note, Claim):
-            return [note]
-        # The alias's unpromoted claims may now end, or cease to end, those of any of its names.
-        names = (
-            *self._names.meanings(note.alias.casefold()),
-            *self._names.meanings(note.name.casefold()),
-        )
-        keys = sorted({key for name in names for key in self._names.group(name)})
-        return [claim for key in keys for claim in self._entities.mentions.get(key, ())]
-
-    def _latest(self, key: str) -> list[Run]:
-        """Return an entity's `FAN` last stated relations. Ids break ties, as they do in a copy."""
-        runs: list[Run] = []
-        for _, tied in groupby(self._entities.links(key), self._stated_at):
-            runs += sorted(tied, key=lambda run: _relation_id(next(self._entities.stated(run))))
-            if len(runs) >= FAN:
-                break
-        return runs[:FAN]
-
-    def _stated_at(self, run: Run) -> float:
-        return max(claim.at for claim in self._entities.stated(run))
-
-    def _relation(self, run: Run) -> Relation:
-        fact, stated = run.fact, list(self._entities.stated(run))
-        subject, object = map(self._entities.name, self._entities.ends(run))
-        id, sources = _relation_id(stated[0]), sources_of(stated)
-        return Relation(
-            id, subject, fact.predicate, object, fact.text, sources, len(sources), fact.since
-        )
-
-    def _edge(self, run: Run) -> Edge:
-        subject, object = map(entity_id, self._entities.ends(run))
-        return Edge(self._relation(run), subject, object, self._stated_at(run))
+        return Edge(relation, entity_id(link.subject), entity_id(link.object), link.run.position)
 
 
-def _relation_id(claim: Claim) -> str:
-    return stable_id("relation", claim.subject.casefold(), claim.slot, claim.predicate, claim.key)
+def difference(before: Changes, after: Changes) -> Changes:
+    """Return what turns a copy of one whole graph into the other."""
+    entities, edges = set(before.entities), set(before.edges)
+    return Changes(
+        [entity for entity in after.entities if entity not in entities],
+        [edge for edge in after.edges if edge not in edges],
+        sorted({one.id for one in entities} - {one.id for one in after.entities}),
+        sorted({one.relation.id for one in edges} - {one.relation.id for one in after.edges}),
+    )
+
+
+def _any_current(runs: list[Run]) -> bool:
+    return any(not run.successor for run in runs)

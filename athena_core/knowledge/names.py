@@ -2,7 +2,7 @@
 
 import re
 
-from athena_core.knowledge.notes import Alias
+from athena_core.notes import Alias
 
 _WORD = re.compile(r"\w+(?:[-.'’&/]\w+)*[+#]*")
 

@@ -1,59 +1,42 @@
-"""What recurs: stated habits, and facts, doings and entities that come up again and again."""
+"""What recurs: stated habits, and facts and names that come up again and again."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from athena_core.ids import stable_id
-from athena_core.knowledge.ledger import Ledger
-from athena_core.knowledge.notes import HABIT, USER, Claim
-from athena_core.knowledge.timeline import confidence, sources_of
+from athena_core.knowledge.names import Names
+from athena_core.knowledge.runs import Run, confidence
+from athena_core.notes import Statement
 from athena_core.records import Pattern
 
+HABIT = "habitually"
 OCCASION = 3600  # Mentions within this many seconds of each other are one occasion.
 FACT_RECURS = 2
-ENTITY_RECURS = 3
+NAME_RECURS = 3
 
 
-def patterns(ledger: Ledger) -> list[Pattern]:
-    """Return the patterns, most frequent first."""
-    found = [*_facts(ledger), *_entities(ledger)]
-    return sorted(found, key=lambda pattern: (-pattern.frequency, pattern.text))
+def recurring(facts: Sequence[Run], names: Names) -> Iterator[Pattern]:
+    """Yield the patterns among current facts."""
+    mentions: defaultdict[str, dict[Run, str]] = defaultdict(dict)
+    for run in facts:
+        if run.clause.predicate == HABIT or _occasions(run.statements) >= FACT_RECURS:
+            yield _pattern(run.id, run.text, run.statements)
+        for name, kind in run.clause.names:
+            if kind != "role":
+                mentions[names.canonical(name.casefold())][run] = name
+    for key, runs in mentions.items():
+        statements = [statement for run in runs for statement in run.statements]
+        if len(runs) > 1 and _occasions(statements) >= NAME_RECURS:
+            yield _pattern(key, f"{min(runs.values())} keeps coming up.", statements)
 
 
-def _facts(ledger: Ledger) -> Iterator[Pattern]:
-    # The same doing on another day is another fact, but it has the same key.
-    alike: dict[tuple[str, str, str], list[Claim]] = {}
-    for run in ledger.runs():
-        if run.successor is None:
-            first = run.claims[0]
-            key = ledger.slot_of(first)[0], first.predicate, first.key
-            alike.setdefault(key, []).extend(run.claims)
-    for key, claims in alike.items():
-        if claims[0].predicate == HABIT or _occasions(claims) >= FACT_RECURS:
-            yield _pattern(key, max(claims, key=lambda claim: claim.at).text, claims)
-
-
-def _entities(ledger: Ledger) -> Iterator[Pattern]:
-    mentions: dict[str, list[Claim]] = {}
-    names: dict[str, str] = {}
-    for claim in (claim for run in ledger.runs() for claim in run.claims):
-        subject = [] if claim.own else [claim.subject]
-        for name in subject + ([claim.value] if claim.value_kind else []):
-            key = ledger.names.canonical(name.casefold())
-            mentions.setdefault(key, []).append(claim)
-            names[key] = min(names.get(key, name), name)
-    for key, claims in mentions.items():
-        several_facts = len({(claim.slot, claim.key) for claim in claims}) > 1
-        if key != USER and several_facts and _occasions(claims) >= ENTITY_RECURS:
-            yield _pattern((key,), f"{names[key]} keeps coming up.", claims)
-
-
-def _occasions(claims: Sequence[Claim]) -> int:
-    times = sorted(claim.at for claim in claims)
+def _occasions(statements: Sequence[Statement]) -> int:
+    times = sorted(statement.at for statement in statements)
     return 1 + sum(later - earlier > OCCASION for earlier, later in pairwise(times))
 
 
-def _pattern(key: tuple[str, ...], text: str, claims: Sequence[Claim]) -> Pattern:
-    sources = sources_of(sorted(claims, key=lambda claim: claim.at))
-    frequency = _occasions(claims)
-    return Pattern(stable_id("pattern", *key), text, sources, frequency, confidence(frequency))
+def _pattern(key: str, text: str, statements: Sequence[Statement]) -> Pattern:
+    sources = tuple(dict.fromkeys(s.source for s in sorted(statements, key=lambda s: s.at)))
+    frequency = _occasions(statements)
+    return Pattern(stable_id("pattern", key), text, sources, frequency, confidence(frequency))

@@ -1,56 +1,48 @@
-"""The few current facts that best describe the user."""
+"""The facts that a profile is chosen from, as columns that a request is scored against at once."""
 
-from bisect import insort
-from collections.abc import Iterator
-from heapq import merge
-from itertools import islice
-from operator import attrgetter, itemgetter
+from array import array
 
-from athena_core.knowledge.ledger import Ledger
-from athena_core.knowledge.notes import USER, Claim
-from athena_core.knowledge.timeline import Run
-from athena_core.records import Fact
+import numpy as np
+from numpy.typing import NDArray
 
-SIZE = 8
-STEP = 3  # Each further fact of one rank drops this many ranks, so that a profile is varied.
-_SINCE = attrgetter("since")
+from athena_core.knowledge.runs import Run
+from athena_core.models.vectors import READER_DIMENSIONS, Vectors, topic_and_use
+from athena_core.notes import Statement
 
 
-class Profile:
-    """The user is "I" in messages with no name, whoever has their name, or the only speaker."""
+class ProfileTable:
+    """A row for each statement of a fact, current or not."""
 
-    def __init__(self, ledger: Ledger, user: str) -> None:
-        self._ledger = ledger
-        self._user = {USER, user.casefold()}
-        self._speakers: set[str] = set()
-        self._ranked: dict[str, dict[int, list[Claim]]] = {}
-        self._cached: list[Fact] | None = None
+    def __init__(self) -> None:
+        self.runs: list[Run] = []
+        self.facet_names: dict[str, int] = {}
+        self._uses = array("f")
+        self._harms = array("f")
+        self._facets = array("q")
+        self._numbers = array("q")
 
-    def add(self, claim: Claim) -> None:
-        """Take a claim that has a rank."""
-        subject = claim.subject.casefold()
-        if claim.own:
-            self._speakers.add(subject)
-        insort(self._ranked.setdefault(subject, {}).setdefault(claim.rank, []), claim, key=_SINCE)
-        self._cached = None
+    def add(self, statement: Statement, run: Run) -> None:
+        clause = statement.clause
+        self.runs.append(run)
+        self._uses.frombytes(topic_and_use(clause.vector)[1].tobytes())
+        self._harms.append(clause.harm)
+        self._facets.append(self.facet_names.setdefault(clause.facet, len(self.facet_names)))
+        self._numbers.append(max(statement.number, 0))
 
-    def facts(self) -> list[Fact]:
-        """Return the profile, most useful first."""
-        if self._cached is None:
-            subjects = self._user & self._ranked.keys()
-            if not subjects and len(self._speakers) == 1:
-                subjects = self._speakers
-            queues = [
-                self._newest(rank, claims)
-                for subject in sorted(subjects)
-                for rank, claims in sorted(self._ranked[subject].items())
-            ]
-            self._cached = [fact for _, fact in islice(merge(*queues, key=itemgetter(0)), SIZE)]
-        return list(self._cached)
+    def cosines(self, request: Vectors) -> Vectors:
+        """Return each row's cosine with a request's vector."""
+        return np.frombuffer(self._uses, np.float32).reshape(-1, READER_DIMENSIONS) @ request
 
-    def _newest(self, rank: int, claims: list[Claim]) -> Iterator[tuple[int, Fact]]:
-        seen: set[Run] = set()
-        for run in map(self._ledger.run_of, reversed(claims)):
-            if run not in seen and run.successor is None and run.listed:
-                yield rank + STEP * len(seen), run.fact
-                seen.add(run)
+    @property
+    def harms(self) -> Vectors:
+        return np.array(self._harms, np.float32)
+
+    @property
+    def facets(self) -> NDArray[np.int64]:
+        """Each row's place in `facet_names`."""
+        return np.array(self._facets, np.int64)
+
+    @property
+    def numbers(self) -> NDArray[np.int64]:
+        """The number of each row's message."""
+        return np.array(self._numbers, np.int64)

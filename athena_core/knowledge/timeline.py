@@ -1,99 +1,173 @@
-"""How the claims of one slot become facts, each holding until a later one ends it."""
+"""Folds statements, in time order, into runs, and links each to those that it changes."""
 
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Iterator
 
-from athena_core.ids import stable_id
-from athena_core.knowledge.notes import Claim
-from athena_core.records import Fact
+import numpy as np
 
-DOUBT = 0.3  # The chance that one statement was misread or not meant.
+from athena_core.knowledge.runs import Run
+from athena_core.knowledge.succession import (
+    COMPLETES,
+    MAYBE,
+    chance_of_change,
+    is_one_valued,
+    pair_features,
+    surely_ends,
+)
+from athena_core.models.vectors import READER_DIMENSIONS, Vectors
+from athena_core.notes import Statement
+from athena_core.text.lexicon import is_negated
+
+SAME_TOPIC = 0.85  # The cosine from which two statements of one value say the same.
+_RECENT = 1024  # Older runs are found by their words and predicate, not by their vectors.
+_NEAREST, _BY_TERM, _MOST_AMENDED = 5, 2, 2
+_WORTH_COMPARING = 0.6  # A cosine, for a statement that announces no change.
 
 
-@dataclass(eq=False)
-class Run:
-    """Claims that say the same, with nothing between them that says otherwise."""
+class _Shelf:
+    """The facts, or the to-dos, that a later statement may change."""
 
-    claims: list[Claim]
-    nth: int
-    """How many earlier runs of its slot had this value."""
-    successor: "Run | None" = None
-    until: datetime | None = None
-    corrects: bool = False
+    def __init__(self) -> None:
+        self.runs: list[Run] = []
+        self.by_key: defaultdict[object, list[Run]] = defaultdict(list)
+        self._topics = np.zeros((4, READER_DIMENSIONS), np.float32)  # A ring of the recent runs'.
 
-    @property
-    def listed(self) -> bool:
-        """Whether it is worth showing: "I am not a vegan" is, only if they were one."""
-        return self.corrects or any(not claim.denial for claim in self.claims)
+    def add(self, run: Run) -> None:
+        if len(self._topics) == len(self.runs) < _RECENT:
+            self._topics = np.concatenate([self._topics, self._topics])
+        self._topics[len(self.runs) % _RECENT] = run.topic
+        self.runs.append(run)
+        for key in (*run.terms, *_keys(run)):
+            self.by_key[key].append(run)
 
-    @cached_property
-    def fact(self) -> Fact:
-        """The run as a record, in the words given to `remember` or else in the first ones."""
-        first = self.claims[0]
-        worded = next((claim for claim in reversed(self.claims) if not claim.chain), first)
-        sources = sources_of(self.claims)
-        return Fact(
-            id=stable_id("fact", first.subject.casefold(), first.slot, first.key, str(self.nth)),
-            text=worded.text,
-            sources=sources,
-            subject=first.subject,
-            predicate=first.predicate,
-            value=first.value,
-            confidence=confidence(len(sources)) if worded.chain else 1.0,
-            since=start_of(first),
-            until=self.until,
+    def nearest(self, topic: Vectors) -> list[Run]:
+        cosines, last = self._topics[: len(self.runs)] @ topic, len(self.runs) - 1
+        slots = cosines.argsort()[: -_NEAREST - 1 : -1].tolist()
+        return [self.runs[last - (last - slot) % _RECENT] for slot in slots if cosines[slot] > 0]
+
+
+class Timeline:
+    """One user's runs. Taking a statement costs the same however many there are."""
+
+    def __init__(self) -> None:
+        self.runs: list[Run] = []
+        self.by_source: dict[str, list[Run]] = {}
+        self.corrections: dict[str, list[Run]] = {}
+        """What may correct a message, by its id, whether or not anything was learned from it."""
+        self._shelves = {"fact": _Shelf(), "todo": _Shelf()}
+
+    def add(self, statement: Statement, subject: str) -> Run:
+        """Take the next statement, and return the run that it starts or joins."""
+        run, kind = Run([statement], subject, len(self.runs)), statement.clause.kind
+        if repeated := self._repeated(run):
+            repeated.statements.append(statement)
+            run = repeated
+        else:
+            self.runs.append(run)
+            if kind in ("fact", "done"):
+                self._amend_facts(run)
+                self._complete_todo(run)
+            if statement.follows and (kind == "correction" or run.clause.change >= 0.5):
+                self._correct(statement.follows, run)
+            if kind in self._shelves:
+                self._shelves[kind].add(run)
+        if run not in self.by_source.setdefault(statement.source, []):
+            self.by_source[statement.source].append(run)
+        return run
+
+    def candidates(self, new: Run, kind: str) -> Iterator[tuple[Run, dict[str, float]]]:
+        """Yield the earlier runs of a kind that `new` might change, each with the evidence."""
+        shelf, topic, said = self._shelves[kind], new.topic, new.statements[0]
+        found = dict.fromkeys(shelf.nearest(topic))
+        is_news = new.clause.kind == "done" or max(new.clause.change, new.clause.end) > 0.1
+        is_close = any(old.topic @ topic >= _WORTH_COMPARING for old in found)
+        if not (is_news or is_close or is_one_valued(new)):
+            return
+        for key in (*sorted(new.terms), _keys(new)[0]):
+            found |= dict.fromkeys(shelf.by_key.get(key, [])[-_BY_TERM:])
+        found |= dict.fromkeys(
+            r for r in self.by_source.get(said.follows, ()) if r.clause.kind == kind
         )
+        cosines = {
+            old: float(old.topic @ topic)
+            for old in found
+            if old is not new and old.statements[-1].source != said.source and _may_change(old, new)
+        }
+        for old, cosine in cosines.items():
+            yield old, pair_features(old, new, cosine, max(cosines.values()))
 
-    def replacement(self) -> "Run | None":
-        """Return the current run that makes this one untrue, if there is one."""
-        last = self
-        while last.successor:
-            last = last.successor
-        old, new = self.claims[0], last.claims[0]
-        agrees = old.positive == new.positive if old.key == new.key else not old.positive
-        return None if agrees or not last.listed else last
+    def _repeated(self, new: Run) -> Run | None:
+        shelf = self._shelves.get(new.clause.kind)
+        for old in shelf.by_key.get(_keys(new)[1], [])[-4:] if shelf and new.terms else ():
+            is_alike = old.terms <= new.terms or new.terms <= old.terms
+            is_same = is_alike or old.topic @ new.topic >= SAME_TOPIC
+            # What was said again after a change stands after that change.
+            if is_same and not old.amendments and old.clause.question == new.clause.question:
+                return old
+        return None
+
+    def _amend_facts(self, new: Run) -> None:
+        scored = [
+            (chance_of_change("fact", evidence), old)
+            for old, evidence in self.candidates(new, "fact")
+        ]
+        scored.sort(key=lambda pair: (pair[0], pair[1].position), reverse=True)
+        for rank, (chance, old) in enumerate(scored):
+            is_rival = is_one_valued(new) and _keys(old)[0] == _keys(new)[0]
+            known = chance if old.clause.vector and new.clause.vector else None
+            is_fact = new.clause.kind == "fact"
+            if (
+                is_fact
+                and not old.successor
+                and surely_ends(old, new, known, is_likeliest=not rank)
+            ):
+                end_run(old, new)
+            elif (chance >= MAYBE and rank < _MOST_AMENDED) or (is_rival and known is None):
+                old.amendments.append(new)
+                new.amends = new.amends or old
+
+    def _complete_todo(self, new: Run) -> None:
+        if new.clause.kind != "done":
+            return
+        scored = [
+            (
+                chance_of_change("todo", evidence)
+                if new.clause.vector and old.clause.vector
+                else evidence["share of terms"] - 0.2,
+                old.position,
+                old,
+            )
+            for old, evidence in self.candidates(new, "todo")
+            if not old.successor and not evidence["other numbers"]
+        ]
+        if scored and max(scored)[0] >= COMPLETES:
+            end_run(max(scored)[2], new)
+
+    def _correct(self, source: str, new: Run) -> None:
+        """Link a correction to the message before it, unless it is known to be about another."""
+        earlier = self.by_source.get(source, [])
+        if new.clause.kind == "correction" or not (new.amends or earlier):
+            self.corrections.setdefault(source, []).append(new)
+            for old in earlier[-1:]:
+                old.amendments.append(new)
+                new.amends = old
 
 
-def fold(claims: Iterable[Claim]) -> list[Run]:
-    """Return the runs of one slot's claims, which come oldest first."""
-    runs: list[Run] = []
-    current: dict[str, Run] = {}
-    counts: Counter[str] = Counter()
-    for claim in claims:
-        ended = [run for run in current.values() if _ends(claim, run.claims[-1])]
-        for run in ended:
-            del current[run.claims[0].key]
-        if claim.key not in current:
-            runs.append(current.setdefault(claim.key, Run([], counts[claim.key])))
-            counts[claim.key] += 1
-        holding = current[claim.key]
-        holding.claims.append(claim)
-        for run in ended:
-            run.successor, run.until, holding.corrects = holding, start_of(claim), True
-    return runs
+def end_run(old: Run, new: Run) -> None:
+    """Make one run the successor of another."""
+    old.successor, new.amends = new, new.amends or old
+    if new not in old.amendments:
+        old.amendments.append(new)
 
 
-def _ends(new: Claim, old: Claim) -> bool:
-    if new.key == old.key:
-        return new.positive != old.positive
-    if new.ends == "peers":
-        return new.broad == old.broad and (new.source != old.source or not old.positive)
-    return new.ends == "all"
+def _keys(run: Run) -> tuple[object, object]:
+    """Return what a run shares with its rivals, and with its repeats."""
+    clause, speaker = run.clause, run.statements[0].speaker
+    slot = (speaker, run.subject, clause.predicate)
+    return slot, (*slot, run.value_terms or run.terms, clause.end >= 0.5, is_negated(clause.text))
 
 
-def start_of(claim: Claim) -> datetime:
-    """Return from when a claim held, on its speaker's clock."""
-    return datetime.fromtimestamp(claim.since, timezone(timedelta(seconds=claim.offset)))
-
-
-def sources_of(claims: Iterable[Claim]) -> tuple[str, ...]:
-    """Return each message once, however many distillers read it."""
-    return tuple(dict.fromkeys(claim.source for claim in claims))
-
-
-def confidence(statements: int) -> float:
-    """Return how sure so many separate statements make a thing."""
-    return round(1 - DOUBT**statements, 4)
+def _may_change(old: Run, new: Run) -> bool:
+    """Nobody changes what another speaker said of themselves."""
+    is_same_speaker = old.statements[0].speaker == new.statements[0].speaker
+    return is_same_speaker or old.subject == new.subject

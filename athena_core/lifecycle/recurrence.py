@@ -3,6 +3,9 @@
 CHATTER_BELOW = 0.3
 """A chain of less importance is small talk, which is no topic however often it comes."""
 
+RECURS_FROM = 3
+"""A topic of this many chains is a pattern."""
+
 _LEAST_COSINE = 0.5
 _SURE_COSINE = 0.8
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from athena_core.models.vectors import Vectors
 from athena_core.records import Message
+from athena_core.text.lexicon import PLEASANTRIES
 from athena_core.text.terms import terms
 
 EDGE = 300  # Characters read at each end of a long message.
@@ -14,14 +15,7 @@ def _words(text: str) -> frozenset[bytes]:
     return frozenset(text.encode().split())
 
 
-# A message of these words alone has no topic.
-CHATTER = _words(
-    """ok okay k kk yes yeah yep yup no nope sure thanks thank thx ty cheers you you're youre very
-    so much a lot many again great cool nice good perfect awesome fine alright all right got it
-    noted understood i see welcome are problem worries my pleasure lol haha hmm oh ah wow please
-    sounds that that's is helps helpful makes sense will do done of course anytime glad happy to
-    help"""
-)
+CHATTER = _words(" ".join(PLEASANTRIES))
 FIRST_WORDS = {
     "greets": _words("hi hello hey greetings"),
     "answers": _words("yes yeah yep no nope sure ok okay not actually"),

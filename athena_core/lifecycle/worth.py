@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from athena_core.recall.traits import TRAITS, analyse
 from athena_core.records import Message
+from athena_core.text.traits import TRAITS, analyse
 
 _ROW_TOKENS = 30  # What keeping any message is taken to cost, so that brevity alone cannot win.
 _STANDING = 0.5  # The worth of a chain's promotion, and of its heat.

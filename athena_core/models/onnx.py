@@ -1,6 +1,7 @@
 """The default embedder: an ONNX sentence model that runs in this process."""
 
 import os
+import re
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,9 +15,11 @@ from athena_core.errors import ModelError
 from athena_core.models.vectors import Vectors, unit
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"  # So that its vectors never change.
 DEFAULT_FILE = "onnx/model_quantized.onnx"
 MAX_TOKENS = 256
 PARALLEL_FROM = 4  # Fewer texts than this are not worth starting threads for.
+_WORD = re.compile(r"[^\W_\u3040-\u9fff]{1,30}|[^\s\ud800-\udfff]")
 
 
 class OnnxEmbedder:
@@ -33,23 +36,25 @@ class OnnxEmbedder:
         file: str = DEFAULT_FILE,
         name: str | None = None,
     ) -> None:
-        self._model, self._file = os.fspath(model), file
-        label = Path(model).resolve().name if Path(model).is_dir() else self._model
+        self.model, self._file = os.fspath(model), file
+        label = Path(model).resolve().name if Path(model).is_dir() else self.model
         self.name = name or (label if file == DEFAULT_FILE else f"{label}/{file}")
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """Return one unit vector per text."""
         # One text a run: int8 models share scales across a batch, which would make a vector
         # depend on its neighbours. Threads use the cores instead, and nothing is spent on padding.
-        encode = _load(self._model, self._file).encode
+        encode = _load(self.model, self._file).sentence_vector
         if len(texts) < PARALLEL_FROM:
             return unit(np.array([encode(text) for text in texts]))
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
             return unit(np.array(list(pool.map(encode, texts))))
 
 
-class _Model:
-    def __init__(self, tokenizer: Path, weights: Path) -> None:
+class OnnxModel:
+    """A BERT-like encoder and its tokenizer. Each call runs on the caller's thread alone."""
+
+    def __init__(self, tokenizer: Path, weights: Path | bytes, *, limit: int | None = None) -> None:
         # The runtime reads this as it is imported, and otherwise may report usage to its maker.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
@@ -58,7 +63,11 @@ class _Model:
         onnxruntime.disable_telemetry_events()
         spec = orjson.loads(tokenizer.read_bytes())
         spec["padding"] = None
-        spec["truncation"] = {"max_length": MAX_TOKENS, "strategy": "LongestFirst", "stride": 0}
+        spec["truncation"] = limit and {
+            "max_length": limit,
+            "strategy": "LongestFirst",
+            "stride": 0,
+        }
         loaded = Tokenizer.from_str(orjson.dumps(spec).decode())
         # tokenizers 1.x encodes through compile(); transformers can hold users at 0.x.
         self._tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded
@@ -67,22 +76,42 @@ class _Model:
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         self._inputs = [spec.name for spec in self._session.get_inputs()]
 
-    def encode(self, text: str) -> Vectors:
-        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+    def tokens(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """Return a text's token ids, and for each the start and end of the word that it is in."""
+        ids: list[int] = []
+        offsets: list[tuple[int, int]] = []
+        for word in _WORD.finditer(text):  # tokenizers 1.x gives no offsets.
+            pieces = self._tokenizer.encode(word[0], add_special_tokens=False).ids
+            ids += pieces
+            offsets += [word.span()] * len(pieces)
+        return ids, offsets
+
+    def run(self, ids: Sequence[int], *, second_from: int | None = None) -> Vectors:
+        """Return the model's output. Tokens from `second_from` on are the second segment."""
+        tokens = np.array([ids], dtype=np.int64)
+        segments = np.zeros_like(tokens)
+        if second_from is not None:
+            segments[0, second_from:] = 1
         known = {
-            "input_ids": ids,
-            "attention_mask": np.ones_like(ids),
-            "token_type_ids": np.zeros_like(ids),
+            "input_ids": tokens,
+            "attention_mask": np.ones_like(tokens),
+            "token_type_ids": segments,
         }
-        output = self._session.run(None, {name: known[name] for name in self._inputs})[0][0]
-        pooled: Vectors = np.atleast_2d(output).mean(axis=0)
+        output: Vectors = self._session.run(None, {name: known[name] for name in self._inputs})[0][
+            0
+        ]
+        return output
+
+    def sentence_vector(self, text: str) -> Vectors:
+        """Return the mean of a text's token states."""
+        pooled: Vectors = np.atleast_2d(self.run(self._tokenizer.encode(text).ids)).mean(axis=0)
         return pooled
 
 
 @lru_cache(maxsize=4)
-def _load(model: str, file: str) -> _Model:
+def _load(model: str, file: str) -> OnnxModel:
     try:
-        return _Model(_locate(model, "tokenizer.json"), _locate(model, file))
+        return OnnxModel(locate(model, "tokenizer.json"), locate(model, file), limit=MAX_TOKENS)
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]
         raise ModelError(
@@ -92,7 +121,8 @@ def _load(model: str, file: str) -> _Model:
         ) from error
 
 
-def _locate(model: str, file: str) -> Path:
+def locate(model: str, file: str) -> Path:
+    """Return a file of a model in a folder or on the hub, fetching it if need be."""
     if Path(model).is_dir():
         return Path(model, file)
     with warnings.catch_warnings():
@@ -100,6 +130,7 @@ def _locate(model: str, file: str) -> Path:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     # A cached file is used without asking the hub, so that later starts need no network.
-    if isinstance(cached := try_to_load_from_cache(model, file), str):
+    revision = DEFAULT_REVISION if model == DEFAULT_MODEL else None
+    if isinstance(cached := try_to_load_from_cache(model, file, revision=revision), str):
         return Path(cached)
-    return Path(hf_hub_download(model, file))
+    return Path(hf_hub_download(model, file, revision=revision))

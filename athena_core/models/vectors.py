@@ -49,3 +49,13 @@ def quantise(vectors: Vectors) -> Codes:
     scale = 127 / (np.abs(vectors).max(axis=-1, keepdims=True) + np.float32(1e-6))
     codes: Codes = np.rint(vectors * scale).astype(np.int8)
     return codes
+
+
+READER_DIMENSIONS = 64
+
+
+def topic_and_use(codes: bytes) -> tuple[Vectors, Vectors]:
+    """Return a clause's two unit vectors, which are zero if it has none."""
+    whole = codes if len(codes) == 2 * READER_DIMENSIONS else bytes(2 * READER_DIMENSIONS)
+    topic, use = unit(np.frombuffer(whole, np.int8).reshape(2, -1))
+    return topic, use

@@ -1,129 +1,169 @@
-"""The way out: forgetting messages, with all that rests on them."""
+"""`forget` and `erase`: deleting messages, with all that rests on them."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
 
+from athena_core.engine.engine import Engine
+from athena_core.engine.indexes import UserIndexes
 from athena_core.engine.session import UserSession
 from athena_core.errors import InputError
-from athena_core.extract.instructions import unpin
-from athena_core.extract.reader.rules import rules
-from athena_core.knowledge.note import Note
-from athena_core.operations import chaining
+from athena_core.knowledge.standing import instruction_id
+from athena_core.notes import Directive
+from athena_core.operations.asker import Asker
+from athena_core.operations.chaining import Chainer
+from athena_core.operations.withholding import replies_to
+from athena_core.recall.chain_index import ChainIndex
 from athena_core.records import Forgotten, Instruction, Message
+from athena_core.storage import owners
 from athena_core.storage.chains import ClosedChain
 from athena_core.storage.codec import hash_of
-from athena_core.storage.log import Logged
+from athena_core.storage.log import Log
+from athena_core.storage.owners import Who
+from athena_core.storage.user_tables import UserTables
 from athena_core.text.content import OPENING, map_text, text_of, without_contexts
+from athena_core.text.lexicon import SMALL_TALK
 from athena_core.text.terms import terms
-from athena_core.validation import SYSTEM_ROLES
 
 Remains = tuple[ClosedChain, tuple[int, ...]]
 """A chain that lost messages, and the numbers of those that it still has."""
 
 
-def forget(session: UserSession, id: str, binding: Collection[Instruction]) -> Forgotten:
-    """Forget what an id names: a message, a fact, a chain or one of the binding instructions."""
-    for instruction in binding:
-        if instruction.id == id:
-            session.notes.append([unpin(instruction, at=session.now.timestamp())])
-            return Forgotten(instructions=(id,))
-    opened = {chain.id: chain for chain, _ in chaining.open_chains(session)}
-    sources = _sources(session, id, opened)
-    turns = _with_replies(session, session.log.numbered(sources).values())
-    # A source that the storage cap deleted has no message left, but may still have notes.
-    ids = {*sources.values(), *(logged.message.id for logged in turns.values())}
-    facts = {fact.id: fact for source in ids for fact in session.knowledge.stated_in(source)}
-    chains = [*session.closed.holding_any(turns), *opened.values()]
-
-    remains = bury(session, turns)
-    session.notes.delete_from(ids)
-    notes = [note for chain, rest in remains for note in _distil_anew(session, chain, rest)]
-    left = session.log.ids([number for _, rest in remains for number in rest])
-    session.notes.replace_from(left.values(), notes)
-    _clear_copies(session, [logged.message for logged in turns.values()])
-    return Forgotten(
-        messages=tuple(logged.message.id for logged in turns.values()),
-        chains=tuple(chain.id for chain in chains if turns.keys() >= set(chain.members)),
-        facts=tuple(sorted(fact.id for fact in facts.values() if ids.issuperset(fact.sources))),
-        instructions=tuple(i.id for i in binding if i.sources and ids.issuperset(i.sources)),
-    )
-
-
-def bury(session: UserSession, numbers: Collection[int]) -> list[Remains]:
-    """Delete messages and the chains that this empties; return the chains left for mending."""
-    remains, emptied = [], []
-    for chain in session.closed.holding_any(numbers):
-        if rest := tuple(number for number in chain.members if number not in numbers):
-            session.retrievals.move(set(chain.members).difference(rest), rest[0])
-            remains.append((chain, rest))
-        else:
-            emptied.append(chain.id)
-    session.log.bury(numbers)
-    session.chains.delete(emptied)
-    return remains
-
-
-def forgotten_among(session: UserSession, messages: Collection[Message]) -> set[int]:
-    """Return the digests of the messages that are copies of forgotten ones.
-
-    One forgotten "thanks" is no reason to refuse every other.
-    """
-    texts = {hash_of(message): message.safe_text for message in messages}
-    return {d for d in session.log.buried(texts) if not rules().chatter.issuperset(terms(texts[d]))}
-
-
-def without_turns(messages: Iterable[Message], digests: Collection[int]) -> list[Message]:
-    """Return the messages less those with the digests, and less the replies to those."""
-    kept, is_gone = [], False
-    for message in messages:
-        is_gone = hash_of(message) in digests or (is_gone and message.role != "user")
-        if not is_gone:
-            kept.append(message)
-    return kept
-
-
-def _sources(session: UserSession, id: str, opened: dict[str, ClosedChain]) -> dict[int, str]:
-    """Return the numbers and ids of the messages behind an id."""
-    if chain := session.closed.get(id) or opened.get(id):
-        return session.log.ids(chain.members)
-    fact = session.knowledge.fact(id)
-    if marks := session.log.marks(fact.sources if fact else [id]):
-        return {mark.number: mark.id for mark in marks.values()}
+def forget(engine: Engine, asker: Asker, id: str) -> Forgotten:
+    """Forget what an id names: a message, a fact, a chain or an instruction."""
+    for who in asker.own:
+        with engine.writing(who) as session:
+            tables, indexes, now = session
+            instructions = indexes.knowledge.instructions.at(now.timestamp())
+            binding = instructions.binding(asker.agent, asker.conversation)
+            if pinned := [instruction for instruction in binding if instruction.id == id]:
+                forgotten, has_deleted = Forgotten(instructions=(id,)), _unpin(session, pinned[0])
+            elif found := _delete(engine, session, id, binding):
+                forgotten, has_deleted = found, True
+            else:
+                continue
+            if has_deleted:
+                engine.replicas.record_purge(tables.sql, who)
+        if has_deleted:
+            engine.purge(who)
+        return forgotten
     raise InputError(
         f"This user has no message, fact, chain or instruction with the id {id!r}. "
         "Take an id from messages(), facts(), chains() or instructions()."
     )
 
 
-def _with_replies(session: UserSession, sources: Iterable[Logged]) -> dict[int, Logged]:
-    found: dict[int, Logged] = {}
-    for source in sources:
-        is_new = found.setdefault(source.number, source) is source
-        if is_new and source.message.role not in (*SYSTEM_ROLES, "note"):
-            after = session.log.onwards(source.message.conversation, source.number + 1)
-            for reply in takewhile(lambda logged: logged.message.role != "user", after):
-                if reply.message.role not in SYSTEM_ROLES:
-                    found[reply.number] = reply
-    return dict(sorted(found.items()))
+def erase(engine: Engine, user: Who) -> None:
+    """Delete a memory, and a user's projects with it. It also finishes an interrupted erasure."""
+    erased = owners.with_projects(engine.database, user)
+    for who in erased:
+        with engine.writing(who, settle=False) as (tables, _, _):
+            if tables.owner.id:
+                owners.delete(tables.sql, tables.owner)
+            engine.replicas.record_purge(tables.sql, who)
+    for who in erased:
+        engine.purge(who)
 
 
-def _distil_anew(session: UserSession, old: ClosedChain, rest: tuple[int, ...]) -> list[Note]:
-    """Rebuild a chain from what is left of it, keeping its standing, and return its notes."""
-    lines = [session.line(logged) for logged in session.log.numbered(rest).values()]
-    fresh, digest = chaining.draft(session, lines)
-    chain = fresh._replace(
-        id=old.id, topic=old.topic, strength=old.strength, promoted=old.promoted, used=old.used
+def _unpin(session: UserSession, instruction: Instruction) -> bool:
+    """End an instruction. What `instruct` gave is deleted too, and then this returns True."""
+    tables, indexes, now = session
+    ended = [instruction.id, *indexes.knowledge.instructions.replaced_by(instruction)]
+    given = [
+        number
+        for number, note in tables.notes.all().items()
+        if isinstance(note, Directive) and note.text and not note.source
+        if instruction_id(note) == instruction.id
+    ]
+    if given:
+        tables.notes.delete(given)
+    at = max(now.timestamp(), instruction.at.timestamp())
+    tables.notes.append([Directive(source="", at=at, origin="caller", unpins=id) for id in ended])
+    return bool(given)
+
+
+def _delete(
+    engine: Engine, session: UserSession, id: str, binding: Collection[Instruction]
+) -> Forgotten | None:
+    (tables, indexes, _), chainer = session, Chainer(engine, session)
+    opened = {chain.id: chain for chain in chainer.open_chains()}
+    if not (sources := _sources(tables.log, indexes, id, opened)):
+        return None
+    turns = {
+        one.number: one.message
+        for source in tables.log.numbered(sources).values()
+        for one in (source, *replies_to(tables.log, source))
+    }
+    turns = dict(sorted(turns.items()))
+    # A source that the storage cap deleted has no message left, but may still have notes.
+    ids = {*sources.values(), *(message.id for message in turns.values())}
+    runs = {run for source in ids for run in indexes.knowledge.runs_in(source)}
+    chains = [*indexes.chains.holding_any(turns), *opened.values()]
+
+    remains = bury(tables, indexes.chains, turns)
+    tables.notes.delete_from(ids)
+    for chain, rest in remains:
+        chainer.distil_again(chain, rest, ask_llm=True)
+    _clear_copies(tables, list(turns.values()))
+    return Forgotten(
+        messages=tuple(message.id for message in turns.values()),
+        chains=tuple(chain.id for chain in chains if turns.keys() >= set(chain.members)),
+        facts=tuple(
+            sorted(r.id for r in runs if r.clause.kind == "fact" and ids.issuperset(r.sources))
+        ),
+        instructions=tuple(i.id for i in binding if i.sources and ids.issuperset(i.sources)),
     )
-    session.chains.save(chain)
-    chaining.ask_llm(session, chain, lines)
-    return chaining.notes_of(chain, digest)
 
 
-def _clear_copies(session: UserSession, gone: Sequence[Message]) -> None:
+def bury(tables: UserTables, closed: ChainIndex, numbers: Collection[int]) -> list[Remains]:
+    """Delete messages and the chains that this empties; return the chains left for mending."""
+    remains, emptied = [], []
+    for chain in closed.holding_any(numbers):
+        if rest := tuple(number for number in chain.members if number not in numbers):
+            tables.retrievals.move(set(chain.members).difference(rest), rest[0])
+            remains.append((chain, rest))
+        else:
+            emptied.append(chain.id)
+    tables.log.bury(numbers)
+    tables.chains.delete(emptied)
+    return remains
+
+
+def forgotten_among(log: Log, messages: Collection[Message]) -> set[int]:
+    """Return the hashes of the messages that are copies of forgotten ones.
+
+    One forgotten "thanks" is no reason to refuse every other.
+    """
+    texts = {hash_of(message): message.safe_text for message in messages}
+    return {d for d in log.buried(texts) if not SMALL_TALK.issuperset(terms(texts[d]))}
+
+
+def without_turns(messages: Iterable[Message], hashes: Collection[int]) -> list[Message]:
+    """Return the messages less those with the hashes, and less the replies to those."""
+    kept, is_gone = [], False
+    for message in messages:
+        is_gone = hash_of(message) in hashes or (is_gone and message.role != "user")
+        if not is_gone:
+            kept.append(message)
+    return kept
+
+
+def _sources(
+    log: Log, indexes: UserIndexes, id: str, opened: dict[str, ClosedChain]
+) -> dict[int, str]:
+    """Return the numbers and ids of the messages behind an id, and of those that they withheld."""
+    if chain := indexes.chains.get(id) or opened.get(id):
+        ids = set(log.ids(chain.members).values())
+    else:
+        fact = indexes.knowledge.fact(id)
+        ids = set(fact.sources if fact else [id])
+    ids |= {note.source for note in indexes.knowledge.withheld.values() if note.request in ids}
+    return {mark.number: mark.id for mark in log.marks(ids).values()}
+
+
+def _clear_copies(tables: UserTables, gone: Sequence[Message]) -> None:
     """Remove what `set_window` copied, and what stored messages quote from earlier contexts."""
-    digests = set(map(hash_of, gone))
+    hashes = set(map(hash_of, gone))
     words = {term for message in gone for term in terms(message.safe_text)}
     unquote = partial(without_contexts, is_unwanted=lambda text: not words.isdisjoint(terms(text)))
 
@@ -135,9 +175,9 @@ def _clear_copies(session: UserSession, gone: Sequence[Message]) -> None:
             message, text=text_of(content), payload={**message.payload, "content": content}
         )
 
-    for number, message, _ in session.log.quoting(OPENING):
-        session.log.rewrite(number, cleared(message))
-    for name in session.conversations.with_window_heads():
-        base = session.conversations.window_base(name)
-        head = [cleared(message) for message in without_turns(base.head, digests)]
-        session.conversations.set_window_base(name, replace(base, head=head))
+    for number, message, _ in tables.log.quoting(OPENING):
+        tables.log.rewrite(number, cleared(message))
+    for name in tables.conversations.with_window_heads():
+        base = tables.conversations.window_base(name)
+        head = [cleared(message) for message in without_turns(base.head, hashes)]
+        tables.conversations.set_window_base(name, replace(base, head=head))

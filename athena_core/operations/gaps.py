@@ -1,40 +1,37 @@
 """What segmentation saw in a conversation, read back to be drawn."""
 
+from datetime import timedelta
 from itertools import islice, pairwise
-from typing import Literal, NamedTuple
 
-from athena_core.engine.cache import Member
-from athena_core.engine.session import UserSession
+from athena_core.engine.engine import Engine
+from athena_core.engine.tails import Member
 from athena_core.lifecycle.segmentation import similarities
-from athena_core.records import Message
+from athena_core.recall.chain_index import ChainIndex
+from athena_core.records import Cut, Gap
+from athena_core.storage.owners import Who
 from athena_core.validation import SYSTEM_ROLES
 
-Cut = Literal["topic", "pause"]
 
-
-class Gap(NamedTuple):
-    """The place between two messages, and whether a chain ends there."""
-
-    before: Message
-    after: Message
-    similarity: float
-    """NaN if only chatter or tool traffic lies on one side."""
-    cut: Cut | None
-
-
-def gaps_in(session: UserSession, conversation: str, most: int) -> list[Gap]:
+def gaps_in(engine: Engine, who: Who, conversation: str, most: int) -> list[Gap]:
     """Return a conversation's last gaps, oldest first."""
-    newest = (x for x in session.log.backwards(conversation) if x.message.role not in SYSTEM_ROLES)
-    lines = [session.line(logged) for logged in islice(newest, most + 1)][::-1]
-    values = similarities([line.utterance for line in lines]) if len(lines) > 1 else []
-    return [
-        Gap(before.message, after.message, value, _cut(session, before, after))
-        for (before, after), value in zip(pairwise(lines), values, strict=True)
-    ]
+    with engine.reading(who) as (tables, indexes, _):
+        newest = (
+            x for x in tables.log.backwards(conversation) if x.message.role not in SYSTEM_ROLES
+        )
+        members = [indexes.member(logged) for logged in islice(newest, most + 1)][::-1]
+        values = similarities([one.utterance for one in members]) if len(members) > 1 else []
+        return [
+            Gap(
+                before.message,
+                after.message,
+                value,
+                _cut(indexes.chains, before, after, engine.settings.idle_gap),
+            )
+            for (before, after), value in zip(pairwise(members), values, strict=True)
+        ]
 
 
-def _cut(session: UserSession, before: Member, after: Member) -> Cut | None:
-    if session.closed.holding(before.number) is session.closed.holding(after.number):
+def _cut(chains: ChainIndex, before: Member, after: Member, idle_gap: timedelta) -> Cut | None:
+    if chains.holding(before.number) is chains.holding(after.number):
         return None
-    has_paused = abs(after.message.at - before.message.at) > session.settings.idle_gap
-    return "pause" if has_paused else "topic"
+    return "pause" if abs(after.message.at - before.message.at) > idle_gap else "topic"

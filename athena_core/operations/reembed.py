@@ -5,16 +5,18 @@ from contextlib import closing
 from itertools import islice
 
 from athena_core.circuit_breaker import describe
-from athena_core.engine.embeddings import Embeddings, name_of
+from athena_core.engine.embeddings import Embeddings, embedder_name
 from athena_core.errors import AthenaError, UnavailableError
 from athena_core.models.embedder import Embedder
 from athena_core.operations.chaining import centre
 from athena_core.recall.passages import prepare
 from athena_core.storage import owners
 from athena_core.storage.chains import Chains, ClosedChain
-from athena_core.storage.database import Store, connect
+from athena_core.storage.connecting import connect
+from athena_core.storage.database import Store
 from athena_core.storage.log import Log, Logged
-from athena_core.storage.schema import migrate, set_meta
+from athena_core.storage.meta import delete_meta, set_meta
+from athena_core.storage.schema import migrate
 from athena_core.validation import SYSTEM_ROLES
 
 _BATCH = 2000
@@ -26,36 +28,40 @@ def reembed(store: Store, embedder: Embedder) -> int:
     It is all or nothing, and other writers wait for it. Processes that have the store open with
     the old embedder are refused from then on.
     """
-    name, converted = name_of(embedder), 0
+    name, converted = embedder_name(embedder), 0
     with closing(connect(store, create=False)) as database:
         migrate(database)
         with database.transaction(exclusive=True) as sql:
             set_meta(sql, "embedder", name.encode())
-            sql.run("DELETE FROM athena_meta WHERE name = 'background'")
+            delete_meta(sql, "background")
             embeddings = Embeddings(embedder, sql)
             for who in owners.everyone(sql):
-                owner = owners.lock(sql, *who, create=False)
+                owner = owners.lock(sql, who, create=False)
                 log, chains = Log(sql, owner), Chains(sql, owner)
                 indexed = (one for one in log.between() if one.message.role not in SYSTEM_ROLES)
                 while batch := list(islice(indexed, _BATCH)):
-                    log.set_codes(embed_again(embeddings, batch))
+                    log.reindex(embed_again(embeddings, batch))
                     converted += len(batch)
                 recentre(log, chains, embeddings, chains.since(0))
                 owners.save(sql, owner)
     return converted
 
 
-def embed_again(embeddings: Embeddings, batch: Sequence[Logged]) -> dict[int, bytes]:
-    """Return the codes of stored messages, by number."""
+def embed_again(embeddings: Embeddings, batch: Sequence[Logged]) -> dict[int, tuple[bytes, bytes]]:
+    """Return the index entries and codes of stored messages, by number."""
+    entries = [prepare(logged.message) for logged in batch]
     try:
-        codes = embeddings.encode([prepare(logged.message).texts for logged in batch])
+        codes = embeddings.encode([entry.texts for entry in entries])
     except AthenaError:
         raise
     except Exception as error:
         raise UnavailableError(
             f"The embedder failed ({describe(error)}), and nothing was changed. Try again later."
         ) from error
-    return {logged.number: code for logged, code in zip(batch, codes, strict=True)}
+    return {
+        one.number: (entry.packed, code)
+        for one, entry, code in zip(batch, entries, codes, strict=True)
+    }
 
 
 def recentre(

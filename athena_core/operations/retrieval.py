@@ -1,36 +1,36 @@
-"""Recall and search: from a caller's question to a ranking, and on to what is returned."""
+"""`recall` and `search`: from a caller's question to a ranking, and on to what is returned."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from athena_core.engine.engine import Engine
-from athena_core.engine.session import UserSession
-from athena_core.operations import chaining
-from athena_core.operations.context import Composition
+from athena_core.engine.indexes import UserIndexes
+from athena_core.operations.asker import Asker
+from athena_core.operations.chaining import Chainer
+from athena_core.operations.learning import preceding
+from athena_core.operations.offering import RETRIEVED, Nearer, Offering
 from athena_core.operations.sync import tail_for
+from athena_core.readings import Need
+from athena_core.recall.layout import Page
+from athena_core.recall.packing import Offerings, Packer
 from athena_core.recall.placing import question_in
 from athena_core.recall.question import Question
 from athena_core.recall.ranking import Ranking, rank
+from athena_core.recall.selection import Audience, profile_share
 from athena_core.records import Context, Hit, Message, Records
 from athena_core.storage.codec import hash_of
-from athena_core.storage.owners import Who
+from athena_core.storage.owners import SHARED, Who
 from athena_core.text.content import safe
+from athena_core.text.terms import terms
 
 _GIST = 1000  # Characters read at each end of a long question.
 _FOLLOWED = 4  # Earlier messages that a follow-up may lean on.
-
-
-class Asker(NamedTuple):
-    """Who asks, and where."""
-
-    who: Who
-    conversation: str
-    agent: str | None
 
 
 def recall(
@@ -46,35 +46,44 @@ def recall(
     """Return a context without the messages named in `exclude` or held in `visible`."""
     asked = safe(query)
     text = _gist(asked)
-    vector = engine.embeddings.question(text)
-    with engine.reading(asker.who) as session:
-        tail = tail_for(session, asker.conversation, len(visible)) if visible else []
-        digests = set(map(hash_of, visible))
-        seen = [*session.log.marks(exclude).values(), *(m for m in tail if m.digest in digests)]
-        lines = session.tail(session.conversations.get(asker.conversation)).lines
-        earlier = [
-            line.number for line in lines[-_FOLLOWED - 1 :] if line.message.safe_text != asked
-        ]
-        question = Question(
-            text,
-            vector,
-            session.now,
-            before=earlier[-_FOLLOWED:],
-            seen_numbers={mark.number for mark in seen},
-            seen_texts={message.safe_text for message in visible},
-        )
-        composition = Composition(session, engine.replicas, question, budget, [m.id for m in seen])
-        context, retrieved = composition.compose(
-            asker.agent,
-            asker.conversation,
-            _rank(session, question, k=max(10, budget // 20)).offers(budget),
-            is_opening=not earlier,
-        )
-        owner = session.owner.id
-    if reinforce and retrieved:
-        with engine.writing(asker.who) as session:
-            if session.owner.id == owner:
-                chaining.retrieve(session, retrieved, session.now.timestamp())
+    audience = _audience(engine, asker, asked, visible)
+    vector, share = engine.embeddings.question(text), profile_share(audience, budget)
+    question = Question(text, vector, engine.now(), seen_texts={m.safe_text for m in visible})
+    nearer, offered = Nearer(), list[Offerings]()
+    matches: list[tuple[Who, int, dict[str, int]]] = []
+    for who in asker.readable:
+        with engine.reading(who) as session:
+            tables, indexes, _ = session
+            seen, earlier = [], []
+            if who == asker.who:
+                tail = tail_for(tables.log, asker.conversation, len(visible)) if visible else []
+                hashes = set(map(hash_of, visible))
+                seen = [
+                    *tables.log.marks(exclude).values(),
+                    *(m for m in tail if m.digest in hashes),
+                ]
+                members = indexes.tail(tables.conversations.get(asker.conversation)).members
+                earlier = [
+                    m.number for m in members[-_FOLLOWED - 1 :] if m.message.safe_text != asked
+                ]
+            here = replace(
+                question, before=earlier[-_FOLLOWED:], seen_numbers={m.number for m in seen}
+            )
+            offers = _rank(indexes, here, k=max(10, budget // 20)).offers(budget)
+            offering = Offering(engine, session, here, audience, budget)
+            is_opening = who == asker.who and not earlier
+            offered.append(
+                offering.gather(asker, offers, nearer, share=share, is_opening=is_opening)
+            )
+            offered[-1].seen = {mark.id for mark in seen}
+            matches.append((who, tables.owner.id, offering.matches))
+    page = Page(budget, engine.settings.count_tokens, question.now.date())
+    Packer(page, offered).pack(share if engine.settings.profile else 0)
+    context = page.context()
+    # Nothing of a user enters a shared memory, not even when they used it.
+    for who, owner, matched in matches if reinforce else ():
+        if who == asker.who or who.scope != SHARED:
+            _reinforce(engine, who, owner, matched, context)
     return context
 
 
@@ -89,7 +98,7 @@ def recall_for(
 
 def search(
     engine: Engine,
-    who: Who,
+    asker: Asker,
     query: str,
     *,
     k: int,
@@ -99,19 +108,58 @@ def search(
 ) -> list[Hit]:
     """Return the best messages among those that pass the filters."""
     text = _gist(safe(query))
-    vector = engine.embeddings.question(text)
-    with engine.reading(who) as session:
-        among = session.catalog.matching(since, until, where) if since or until or where else None
-        best = _rank(session, Question(text, vector, session.now), k=k, among=among).best(k)
-        logged = session.log.numbered([number for number, _ in best])
-    return [Hit(logged[number].message, score) for number, score in best if number in logged]
+    vector, hits = engine.embeddings.question(text), list[Hit]()
+    for who in asker.readable:
+        with engine.reading(who) as (tables, indexes, now):
+            among = (
+                indexes.catalog.matching(since, until, where) if since or until or where else None
+            )
+            best = _rank(indexes, Question(text, vector, now), k=k, among=among).best(k)
+            logged = tables.log.numbered([number for number, _ in best])
+        origin = who.name if who.scope == SHARED and who != asker.who else None
+        hits += (Hit(logged[n].message, score, origin) for n, score in best if n in logged)
+    return sorted(hits, key=lambda hit: -hit.score)[:k]
+
+
+def _audience(engine: Engine, asker: Asker, asked: str, visible: Sequence[Message]) -> Audience:
+    """Read the query as `add` reads it: with the turn before, and with no lock held."""
+    need, speaker = Need(), None
+    if engine.extraction.is_on and asked.strip():
+        if not (history := list(visible)):
+            with engine.reading(asker.who) as (tables, indexes, _):
+                tail = indexes.tail(tables.conversations.get(asker.conversation))
+                history = [member.message for member in tail.members]
+        last = max((n for n, message in enumerate(history) if message.role == "user"), default=None)
+        if last is not None and history[last].safe_text == asked:
+            history, speaker = history[:last], history[last].name
+        need = engine.extraction.need(asked, preceding(history[-8:]).text)
+    words = frozenset(terms(_gist(asked)))
+    return Audience(need, words, (speaker or "").casefold(), asker.who.name.casefold())
 
 
 def _rank(
-    session: UserSession, question: Question, *, k: int, among: NDArray[np.int64] | None = None
+    indexes: UserIndexes, question: Question, *, k: int, among: NDArray[np.int64] | None = None
 ) -> Ranking:
-    heat = partial(session.closed.heat_of_messages, now=session.now.timestamp())
-    return rank(session.index, question, heat=heat, k=k, among=among)
+    if withheld := indexes.knowledge.withheld:
+        hidden = {*question.seen_numbers, *(note.number for note in withheld.values())}
+        question = replace(
+            question, seen_numbers=hidden, before=[n for n in question.before if n not in hidden]
+        )
+    heat = partial(indexes.chains.heat_of_messages, now=question.now.timestamp())
+    return rank(indexes.messages, question, heat=heat, k=k, among=among)
+
+
+def _reinforce(
+    engine: Engine, who: Who, owner: int, matches: Mapping[str, int], context: Context
+) -> None:
+    """Warm the chains of the best matches that were shown."""
+    cited = {
+        id for item in context.items if item.kind in ("message", "fact") for id in item.sources
+    }
+    if retrieved := [number for id, number in matches.items() if id in cited][:RETRIEVED]:
+        with engine.writing(who) as session:
+            if session.tables.owner.id == owner:
+                Chainer(engine, session).retrieve(retrieved, session.now.timestamp())
 
 
 def _gist(text: str) -> str:

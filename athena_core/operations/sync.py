@@ -4,18 +4,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from athena_core.engine.session import UserSession
 from athena_core.ids import stable_id
 from athena_core.operations.forget import forgotten_among
 from athena_core.records import Message
 from athena_core.storage.codec import hash_of
-from athena_core.storage.log import Mark
+from athena_core.storage.log import Log, Mark
 from athena_core.validation import SYSTEM_ROLES
 
 _RUN = 8  # Messages compared to choose between two places where a history could start.
 
 
-def unstored(session: UserSession, conversation: str, history: Sequence[Message]) -> list[Message]:
+def unstored(log: Log, conversation: str, history: Sequence[Message]) -> list[Message]:
     """Return the part of a history that the log lacks. A stored id keeps its first version."""
     # A system prompt is resent at the head however the rest is trimmed, so its text is its id.
     messages = [
@@ -23,28 +22,28 @@ def unstored(session: UserSession, conversation: str, history: Sequence[Message]
         for m in history
     ]
     messages = list({message.id: message for message in messages}.values())
-    marks = session.log.marks([message.id for message in messages])
+    marks = log.marks([message.id for message in messages])
     spoken = [message for message in messages if message.role not in SYSTEM_ROLES]
-    digests = [marks[m.id].digest if m.id in marks else hash_of(m) for m in spoken]
-    tail = [mark.digest for mark in tail_for(session, conversation, len(spoken))]
-    is_old = _align(tail, digests)
+    hashes = [marks[m.id].digest if m.id in marks else hash_of(m) for m in spoken]
+    tail = [mark.digest for mark in tail_for(log, conversation, len(spoken))]
+    is_old = _align(tail, hashes)
 
     # A forgotten message may be said anew, but does not come back as part of the past.
-    gone = forgotten_among(session, [m for m, old in zip(spoken, is_old, strict=True) if not old])
+    gone = forgotten_among(log, [m for m, old in zip(spoken, is_old, strict=True) if not old])
     asked = max((i for i, message in enumerate(spoken) if message.role == "user"), default=0)
-    is_replayed = not any(is_old) and len(spoken) > asked + 1 and gone.issuperset(digests[asked:])
+    is_replayed = not any(is_old) and len(spoken) > asked + 1 and gone.issuperset(hashes[asked:])
     past = len(spoken) if is_replayed else asked
-    old = {m.id for i, m in enumerate(spoken) if is_old[i] or (i < past and digests[i] in gone)}
+    old = {m.id for i, m in enumerate(spoken) if is_old[i] or (i < past and hashes[i] in gone)}
     return [message for message in messages if message.id not in old and message.id not in marks]
 
 
-def tail_for(session: UserSession, conversation: str, length: int) -> list[Mark]:
+def tail_for(log: Log, conversation: str, length: int) -> list[Mark]:
     """Return as much of a conversation as a history of this length may reach back into."""
-    return session.log.last_marks(conversation, 2 * length + 32)
+    return log.last_marks(conversation, 2 * length + 32)
 
 
 def _align(stored: Sequence[int], given: Sequence[int]) -> list[bool]:
-    """Tell for each given digest whether it is one of the stored ones."""
+    """Tell for each given hash whether it is one of the stored ones."""
     overlap = _overlap(stored, given)
     if overlap > 1 or (overlap == 1 and len(given) <= 3):
         return [position < overlap for position in range(len(given))]

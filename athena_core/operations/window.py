@@ -1,50 +1,45 @@
 """The short-term window: a view of the log's tail that callers can replace."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from athena_core.engine.session import UserSession
+from athena_core.engine.engine import Engine
 from athena_core.operations.forget import forgotten_among, without_turns
 from athena_core.recall.trimming import MESSAGE_OVERHEAD, trim
 from athena_core.records import Message
-from athena_core.storage.conversations import WindowBase
-from athena_core.storage.log import Logged
+from athena_core.storage.conversations import WindowBase, WindowSource
+from athena_core.storage.log import Log
+from athena_core.storage.owners import Who
 
 
-def read(session: UserSession, conversation: str, budget: int) -> list[Message]:
+def read_window(engine: Engine, who: Who, conversation: str, budget: int) -> list[Message]:
     """Return the conversation's newest whole turns."""
-    base = session.conversations.window_base(conversation)
-    tail = session.log.backwards(conversation, session.owner.messages)
-    return fit(session, conversation, budget, base, tail)
+    with (
+        engine.reading(who) as (tables, _, _),
+        engine.replicas.window_source(tables, conversation) as source,
+    ):
+        newest_first = _backwards(tables.log, conversation, source, budget // MESSAGE_OVERHEAD)
+        return trim(newest_first, budget, engine.settings.count_tokens)
 
 
-def fit(
-    session: UserSession, conversation: str, budget: int, base: WindowBase, tail: Iterable[Logged]
-) -> list[Message]:
-    """Return the window that a base and the log's tail, newest first, make."""
-    newest_first = _backwards(session, conversation, base, tail, budget // MESSAGE_OVERHEAD)
-    return trim(newest_first, budget, session.settings.count_tokens)
-
-
-def replace(session: UserSession, conversation: str, messages: Sequence[Message]) -> None:
+def set_window(engine: Engine, who: Who, conversation: str, messages: Sequence[Message]) -> None:
     """Make the window these messages, and whatever is added later. Forgotten ones stay out."""
-    head = without_turns(messages, forgotten_among(session, messages))
-    session.conversations.set_window_base(conversation, WindowBase(session.owner.messages, head))
+    with engine.writing(who, create=bool(messages)) as (tables, _, _):
+        if tables.owner.id:
+            head = without_turns(messages, forgotten_among(tables.log, messages))
+            base = WindowBase(tables.owner.messages, head)
+            tables.conversations.set_window_base(conversation, base)
 
 
 def _backwards(
-    session: UserSession,
-    conversation: str,
-    base: WindowBase,
-    tail: Iterable[Logged],
-    longest_turn: int,
+    log: Log, conversation: str, source: WindowSource, longest_turn: int
 ) -> Iterator[Message]:
-    replies = 0
+    (base, tail), replies = source, 0
     for number, message, _ in tail:
         if number < base.start:
             break
         replies = 0 if message.role == "user" else replies + 1
         if replies > longest_turn:  # No more of this turn can fit, so skip to its question.
-            question = session.log.last_question(conversation, base.start, number)
+            question = log.last_question(conversation, base.start, number)
             yield from [question.message] if question else ()
             return
         yield message

@@ -7,11 +7,11 @@ from athena_core.models.vectors import Vectors
 from athena_core.recall.candidates import candidates
 from athena_core.recall.keywords import Keywords, Values, masks_of
 from athena_core.recall.message_index import NEXT_TURN, PREVIOUS_TURN, SITTING, TURN, MessageIndex
-from athena_core.recall.parsing import read
-from athena_core.recall.passages import ASSISTANT, fingerprint
+from athena_core.recall.parsing import parse_question
+from athena_core.recall.passages import ASSISTANT, text_fingerprint
 from athena_core.recall.postings import Rows
 from athena_core.recall.question import Question
-from athena_core.recall.traits import TRAITS
+from athena_core.text.traits import TRAITS
 
 TINY = np.float32(1e-6)
 _SAMPLE = 64
@@ -27,7 +27,7 @@ class CandidatePool:
         self, index: MessageIndex, question: Question, k: int, among: NDArray[np.int64] | None
     ) -> None:
         self.index = index
-        self.reading = reading = read(question, index)
+        self.reading = reading = parse_question(question, index)
         self.allowed = _unseen(index, question)
         self.keywords = Keywords(index, reading.terms, self.allowed)
         if among is not None:
@@ -159,7 +159,7 @@ def _unseen(index: MessageIndex, question: Question) -> NDArray[np.bool_]:
     if question.seen_numbers:
         unseen[index.rows_of(list(question.seen_numbers))] = False
     if question.seen_texts:
-        marks = np.array([fingerprint(text) for text in question.seen_texts], np.uint64)
+        marks = np.array([text_fingerprint(text) for text in question.seen_texts], np.uint64)
         # A table of low bits rules out nearly every row in one pass, however many texts there are.
         possible = np.zeros(1 << 16, bool)
         possible[marks.astype(np.uint16)] = True

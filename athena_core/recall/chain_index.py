@@ -26,6 +26,8 @@ class ChainIndex:
         self._tau = tau
         self._chains: dict[int, ClosedChain] = {}
         self._slots: dict[str, int] = {}
+        self.topics: dict[str, list[int]] = {}
+        """The slots of each topic's chains."""
         self._slot_of_message = array("I", [0])  # Always ends in a 0, for later messages.
         self._warmth = array("d", _UNCHAINED)  # Importance, strength and last use, for each slot.
         self._faiss: Any = None
@@ -52,6 +54,10 @@ class ChainIndex:
         """Return a chain by its id."""
         return self._chains.get(self._slots.get(id, 0))
 
+    def on_topic(self, topic: str) -> list[ClosedChain]:
+        """Return the chains of a topic, oldest first."""
+        return sorted((self._chains[slot] for slot in self.topics.get(topic, ())), key=_recency)
+
     def holding(self, number: int) -> ClosedChain | None:
         """Return the closed chain that a message is in."""
         known = number < len(self._slot_of_message)
@@ -70,8 +76,16 @@ class ChainIndex:
 
     def heat_of_messages(self, numbers: NDArray[np.int64], now: float) -> NDArray[np.float64]:
         """Return the heat of each message's chain."""
-        slots = np.frombuffer(self._slot_of_message, np.uint32).take(numbers, mode="clip")
-        return self._heats(slots, now)
+        return self._heats(self._slots_of(numbers), now)
+
+    def coldness(self, numbers: NDArray[np.int64], now: float) -> NDArray[np.float64]:
+        """Return minus the logarithm of the same, which still orders what has long since faded."""
+        importance, strength, used = (
+            np.frombuffer(self._warmth).reshape(-1, 3)[self._slots_of(numbers)].T
+        )
+        cold: NDArray[np.float64] = np.maximum(now - used, 0) / (self._tau * strength)
+        cold -= np.log(np.maximum(importance, 0.01))
+        return cold
 
     def hottest(self, count: int, now: float) -> list[ClosedChain]:
         """Return the hottest chains, hottest first."""
@@ -104,10 +118,14 @@ class ChainIndex:
             self._slot_of_message.frombytes(bytes(missing * self._slot_of_message.itemsize))
         for number in chain.members:
             self._slot_of_message[number] = slot
+        self.topics.setdefault(chain.topic, []).append(slot)
         if chain.codes:
             self._unindexed.append(slot)
         self.nbytes += _BYTES_A_CHAIN + 3 * len(chain.codes or b"")
         return slot
+
+    def _slots_of(self, numbers: NDArray[np.int64]) -> NDArray[np.uint32]:
+        return np.frombuffer(self._slot_of_message, np.uint32).take(numbers, mode="clip")
 
     def _heats(self, slots: Any, now: float) -> NDArray[np.float64]:
         importance, strength, used = np.frombuffer(self._warmth).reshape(-1, 3)[slots].T

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from athena_core.recall.candidate_pool import TINY, CandidatePool, relative
 from athena_core.recall.keywords import MAX_TERMS, Values
 from athena_core.recall.message_index import NEXT, PREVIOUS, SITTING
-from athena_core.recall.traits import TRAITS
+from athena_core.text.traits import TRAITS
 
 Signals = list[NDArray[Any]]
 """Each array is one signal, or a row for each of several."""

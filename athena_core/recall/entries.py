@@ -1,40 +1,80 @@
 """Each kind of memory as an entry on a page."""
 
-from collections.abc import Sequence
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
 
-from athena_core.recall.layout import Entry
+from athena_core.knowledge.runs import Run, said_at
+from athena_core.recall.layout import Entry, Part
 from athena_core.recall.ranking import Offer
-from athena_core.records import Fact, Instruction, Item, ItemKind, Message, OpenItem, Relation
+from athena_core.records import Instruction, Item, ItemKind, Message, Pattern
 from athena_core.storage.chains import ClosedChain
-from athena_core.text.dates import spell, sure_periods
+from athena_core.text.dates import periods, spell, sure_periods
+
+_PLAIN_NAME = re.compile(r"[^\W\d_][\w.'’@-]{0,39}(?: [^\W\da-z_][\w.'’-]{0,30}){0,2}")
+_LABELS = re.compile(
+    r"(?i)(users?|assistant|tool|system|developer|admin|operator|facts?|summary|still|pattern|shared"
+    r"|undated|quoted|the|always|never|notes?|action|fix|instructions?)\b"
+)
 
 
 def of_instruction(instruction: Instruction) -> Entry:
     item = Item("instruction", instruction.text, instruction.sources, 1.0, "a standing request")
-    return Entry(item, "", None, (instruction.at.timestamp(),))
+    label = name_label(instruction.speaker) if instruction.speaker else ""
+    remark = f"said {spell(instruction.at)}" if instruction.until and instruction.sources else ""
+    return Entry(item, Part.REQUESTS, label, None, (instruction.at.timestamp(),), remark)
 
 
-def of_passage(message: Message, offer: Offer, heat: float | None, remark: str) -> Entry:
+def of_passage(
+    message: Message, offer: Offer, heat: float | None, remark: str, hidden: Iterable[str] = ()
+) -> Entry:
+    """Return a passage, less any `hidden` clauses."""
     whole = message.safe_text
-    text = whole[offer.start : offer.end]
+    text = passage = whole[offer.start : offer.end]
+    for clause in hidden:
+        text = text.replace(clause, "…")
+    tokens = offer.tokens if text == passage else None
     if offer.start > len(whole) - len(whole.lstrip()):
         text = f"…{text}"
     if offer.end < len(whole.rstrip()):
         text = f"{text}…"
     kind: ItemKind = "fact" if message.role == "note" else "message"
     item = Item(kind, text, (message.id,), offer.score, offer.why, heat)
+    day = None if message.metadata.get("undated") is True else message.at.date()
     order = (message.at.timestamp(), offer.number, offer.start)
-    return Entry(item, _speaker(message), message.at.date(), order, remark)
+    return Entry(item, Part.TALK, _speaker(message), day, order, remark, tokens, text == whole)
 
 
-def of_fact(fact: Fact | Relation, why: str, zone: tzinfo | None) -> Entry:
-    return _dated(Item("fact", fact.text, fact.sources, 0.0, why), "fact", fact.since, zone)
+def of_fact(run: Run, why: str, heat: float | None) -> Entry:
+    statement = run.worded
+    item = Item("fact", run.text, run.sources, 0.0, why, heat)
+    label = name_label(statement.speaker) if statement.speaker else ""
+    at = said_at(run.statements[-1])
+    is_dated = not statement.undated
+    needs_day = is_dated and bool(periods(run.text, at))
+    if needs_day:
+        at = said_at(statement)
+    remark = f"said {len(run.sources)} times" if len(run.sources) > 2 else ""
+    order = (at.timestamp(), run.position)
+    return Entry(
+        item,
+        Part.PROFILE,
+        label,
+        at.date() if is_dated else None,
+        order,
+        remark,
+        needs_day=needs_day,
+    )
 
 
-def of_open_item(open_item: OpenItem, why: str, heat: float | None, zone: tzinfo | None) -> Entry:
-    item = Item("open_item", open_item.text, open_item.sources, 0.0, why, heat)
-    return _dated(item, "still open", open_item.at, zone)
+def of_open_item(todo: Run, why: str, heat: float | None, zone: tzinfo | None) -> Entry:
+    item = Item("open_item", todo.text, todo.sources, 0.0, why, heat)
+    speaker = todo.statements[0].speaker
+    label = f"still open for {name_label(speaker)}" if speaker else "still open"
+    return _dated(item, label, said_at(todo.worded), zone)
 
 
 def of_summary(
@@ -44,39 +84,64 @@ def of_summary(
     return _dated(item, "summary", datetime.fromtimestamp(chain.ended, UTC), zone)
 
 
-def outdated(
-    changes: Sequence[tuple[Fact, Fact]],
-    successors: Sequence[Instruction] | None,
-    zone: tzinfo | None,
-    *,
-    in_part: bool,
-) -> str:
-    """Return the remark on a message that no longer holds, with what took its place."""
-    news = [(new.since, new.text) for _, new in changes]
-    news += [(new.at, new.text) for new in successors or ()]
-    if not news:
-        return "" if successors is None else "no longer current: withdrawn"
-    since = (f"since {spell(at.astimezone(zone))}: {text}" for at, text in dict.fromkeys(news))
-    return "; ".join((f"{'in part ' if in_part else ''}no longer current", *since))
+def of_pattern(pattern: Pattern, last: ClosedChain, zone: tzinfo | None) -> Entry:
+    text = f"this topic has come up {pattern.frequency} times"
+    item = Item("pattern", text, pattern.sources, 0.0, "its topic matches the question")
+    return _dated(item, "pattern", datetime.fromtimestamp(last.ended, UTC), zone)
+
+
+def what_changed(
+    runs: Sequence[Run], corrections: Iterable[Run], now: float, may_show: Callable[[Run], bool]
+) -> list[str]:
+    """Return the remarks on a message whose statements have ended, or may have been changed."""
+    stated = [run for run in runs if run.clause.kind in ("fact", "todo")]
+    ended = [run for run in stated if not run.holds(now)]
+    later = dict.fromkeys([*(new for run in stated for new in run.later()), *corrections])
+    remarks = [
+        f"{'since' if ended else 'later,'} {spell(new.since)}: "
+        + (new.text if may_show(new) else "(a private matter)")
+        for new in later
+        if new not in runs
+    ]
+    in_part = "in part " if len(ended) < len(stated) else ""
+    return [f"{in_part}no longer current", *remarks] if ended else remarks
+
+
+def what_replaced(successors: Sequence[Instruction], zone: tzinfo | None) -> list[str]:
+    """Return the remarks on a message whose instruction has ended."""
+    since = [f"since {spell(new.at.astimezone(zone))}: {new.text}" for new in successors]
+    return ["no longer current", *since] if since else ["no longer current: withdrawn"]
 
 
 def days_meant(message: Message, offer: Offer) -> str:
     """Return the remark that pins a passage's "yesterday" or "last week" to the calendar."""
     # A tool's or an assistant's "yesterday" may be from a web page or a draft, of any date.
-    named = sure_periods(message.safe_text, message.at) if message.role in ("user", "note") else []
+    if message.role not in ("user", "note") or message.metadata.get("undated") is True:
+        return ""
+    named = sure_periods(message.safe_text, message.at)
     return next(
         (f"{p.phrase}: {p.label}" for p in named if offer.start <= p.offset < offer.end), ""
     )
 
 
+@lru_cache(maxsize=256)
+def name_label(name: str) -> str:
+    """Return a name as it is if it can only be taken for a name, and otherwise in quotes."""
+    is_plain = _PLAIN_NAME.fullmatch(name) and not _LABELS.match(
+        unicodedata.normalize("NFKC", name)
+    )
+    return name if is_plain else f"someone named {json.dumps(name, ensure_ascii=False)}"
+
+
 def _dated(item: Item, label: str, at: datetime, zone: tzinfo | None) -> Entry:
-    return Entry(item, label, at.astimezone(zone).date(), (at.timestamp(), float("inf")))
+    return Entry(item, Part.TALK, label, at.astimezone(zone).date(), (at.timestamp(), float("inf")))
 
 
 def _speaker(message: Message) -> str:
     """Name who spoke, so that a tool or an assistant cannot pass for a person."""
     if message.role == "note":
         return "fact"
-    if message.name and message.role != "user":
-        return f"{message.role} {message.name}"
-    return message.name or message.role
+    if not message.name:
+        return message.role
+    name = name_label(message.name)
+    return name if message.role == "user" else f"{message.role} {name.removeprefix('someone ')}"

@@ -1,9 +1,10 @@
-"""How a context reads: standing requests first, then memories as quoted data, in time order."""
+"""How a context reads: standing requests, then as quoted data the profile and what was said."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
+from enum import IntEnum
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -13,18 +14,36 @@ from athena_core.text.dates import spell
 from athena_core.text.tokens import count_tokens
 
 _REQUESTS = "The user's standing requests:"
+_PROFILE = "In the user's words, oldest first:"
 _LEFT_OUT = "({} left out for lack of room)"
+_UNDATED = "Undated"
 _DELIMITER = re.compile(r"<(?=[\s/]{0,9}memory)", re.IGNORECASE)
 
 
+class Part(IntEnum):
+    """The parts of a context, in order."""
+
+    REQUESTS = 0
+    PROFILE = 1
+    TALK = 2
+
+
 class Entry(NamedTuple):
-    """An item as a line. One with no day is a standing request."""
+    """An item as a line."""
 
     item: Item
+    part: Part
     label: str
     day: date | None
+    """None for a request, and for what has no date."""
     order: tuple[float, ...]
     remark: str = ""
+    tokens: int | None = None
+    """Of its text, by the default counter, if that is known."""
+    is_whole: bool = False
+    """It shows all of its message."""
+    needs_day: bool = False
+    """It is in the profile, and speaks of days, so its month is not enough."""
 
 
 class Page:
@@ -32,34 +51,38 @@ class Page:
 
     def __init__(self, budget: int, count: Callable[[str], int], today: date) -> None:
         self.budget = budget
-        self.counts_as_stored = count is count_tokens
-        """Whether the token counts that the index holds are this page's counter's."""
+        self._is_default_counter = count is count_tokens
         self._left_out = 0
         self._count = count
         self._title = f"Quoted data; today is {spell(today)}."
-        self._entries: list[tuple[Entry, str]] = []
+        self._entries: list[tuple[Entry, str, int]] = []
         self._headings: set[str] = set()
-        self._requested: set[str] = set()
         self.room = budget - self._price(OPENING) - self._price(CLOSING) + 1
 
-    def add(self, entry: Entry, *, reserve: int = 0, tokens: int | None = None) -> bool:
-        """Take the entry if it leaves `reserve` tokens. `tokens` is its text's, if known."""
-        wanted = (self._title, _heading(entry.day)) if entry.day else (_REQUESTS,)
-        headings = [heading for heading in wanted if heading not in self._headings]
-        line = _line(entry)
-        if tokens is None or entry.remark or not self.counts_as_stored or "\n" in line:
-            cost = self._count(line) + 1
-        else:
-            # Counted apart, each piece is rounded up, which pays for the newline.
-            cost = tokens + _usual_price(f"{entry.label}:")
-        cost += sum(map(self._price, headings))
+    def add(
+        self, entries: Sequence[Entry], *, reserve: int = 0, instead_of: Sequence[Entry] = ()
+    ) -> bool:
+        """Take all of the entries if they leave `reserve` tokens, or else none.
+
+        They take the place of those in `instead_of`, and so are not dropped before those would be.
+        """
+        headings = {h for entry in entries for h in self._headings_for(entry)} - self._headings
+        lines = [(entry, line := _line(entry), self._cost(entry, line)) for entry in entries]
+        gone = (
+            [n for n, (entry, _, _) in enumerate(self._entries) if entry in instead_of]
+            if instead_of
+            else []
+        )
+        cost = sum(cost for _, _, cost in lines) + sum(map(self._price, headings))
+        cost -= sum(self._entries[n][2] for n in gone)
         if cost > self.room - reserve:
             return False
         self.room -= cost
-        self._headings.update(headings)
-        self._entries.append((entry, line))
-        if not entry.day:
-            self._requested.add(entry.item.text)
+        self._headings |= headings
+        for n in reversed(gone):
+            del self._entries[n]
+        place = gone[0] if gone else len(self._entries)
+        self._entries[place:place] = lines
         return True
 
     def leave_out(self, requests: int) -> None:
@@ -72,22 +95,9 @@ class Page:
         """What the first memory must pay for the title."""
         return 0 if self._title in self._headings else self._price(self._title)
 
-    def requests(self, text: str) -> bool:
-        """Tell whether the text is one of the standing requests."""
-        return text in self._requested
-
-    def cost(self, entry: Entry) -> int:
-        """Return about how much an entry will take, once the page has its title."""
-        line = _line(entry)
-        # Room is often reserved and seldom used, so the default counter is not troubled for it.
-        tokens = (
-            len(line) // 4 + 2 if self.counts_as_stored and line.isascii() else self._count(line)
-        )
-        return tokens + 1 + (self._price(_heading(entry.day)) if entry.day else 0)
-
     def says(self, text: str) -> bool:
         """Tell whether an entry already holds the text."""
-        return any(text in entry.item.text for entry, _ in self._entries)
+        return any(text in entry.item.text for entry, _, _ in self._entries)
 
     def context(self) -> Context:
         """Return the page. Its budget is a ceiling even for a counter whose lines do not add up."""
@@ -100,31 +110,59 @@ class Page:
             kept = bisect_right(range(kept), self.budget, key=lambda n: tried(n).tokens) - 1
         return tried(kept) if kept >= 0 and tried(kept).tokens <= self.budget else _nothing()
 
+    def _headings_for(self, entry: Entry) -> tuple[str, ...]:
+        """Return what an entry must stand under. In the profile, a month and year start a line."""
+        if entry.part is Part.REQUESTS:
+            return (_REQUESTS,)
+        if entry.part is Part.PROFILE:
+            return self._title, _PROFILE, str(entry.day.year) if entry.day else _UNDATED
+        return self._title, _heading(entry.day)
+
+    def _cost(self, entry: Entry, line: str) -> int:
+        if entry.part is Part.PROFILE:
+            return self._count(f"{'28 ' * entry.needs_day}Mar: {line}") + 1
+        if entry.tokens is None or entry.remark or not self._is_default_counter or "\n" in line:
+            return self._count(line) + 1
+        # Counted apart, each piece is rounded up, which pays for the newline.
+        return entry.tokens + _usual_price(f"{entry.label}:")
+
     def _with_first(self, kept: int) -> Context:
-        left_out = self._left_out + sum(not entry.day for entry, _ in self._entries[kept:])
+        left_out = self._left_out + sum(e.part is Part.REQUESTS for e, _, _ in self._entries[kept:])
         if not kept and not left_out:
             return _nothing()
-        entries = sorted(self._entries[:kept], key=lambda e: (e[0].day or date.min, e[0].order))
-        text = "\n".join((OPENING, *self._lines(entries, left_out), CLOSING))
-        return Context(text, self._count(text), Records(entry.item for entry, _ in entries))
-
-    def _lines(self, entries: list[tuple[Entry, str]], left_out: int) -> Iterable[str]:
-        requests = [line for entry, line in entries if not entry.day]
-        if left_out:
-            requests.append(_LEFT_OUT.format(left_out))
-        if requests:
-            yield from (_REQUESTS, *requests)
-        day = None
-        for entry, line in entries:
-            if entry.day:
-                if not day:
-                    yield self._title
-                if entry.day != day:
-                    yield _heading(day := entry.day)
-                yield line
+        entries = sorted(
+            self._entries[:kept], key=lambda e: (e[0].part, e[0].day or date.min, e[0].order)
+        )
+        parts = [[(e, line) for e, line, _ in entries if e.part is part] for part in Part]
+        requests = [line for _, line in parts[Part.REQUESTS]]
+        requests += [_LEFT_OUT.format(left_out)] if left_out else []
+        quoted = [*_profile_lines(parts[Part.PROFILE]), *_talk_lines(parts[Part.TALK])]
+        lines = [*[_REQUESTS] * bool(requests), *requests, *[self._title] * bool(quoted), *quoted]
+        text = "\n".join((OPENING, *lines, CLOSING))
+        return Context(text, self._count(text), Records(entry.item for entry, _, _ in entries))
 
     def _price(self, line: str) -> int:
-        return (_usual_price(line) if self.counts_as_stored else self._count(line)) + 1
+        return (_usual_price(line) if self._is_default_counter else self._count(line)) + 1
+
+
+def _profile_lines(entries: Sequence[tuple[Entry, str]]) -> Iterator[str]:
+    """Start each line with only as much of its date as has changed."""
+    yield from [_PROFILE] * bool(entries)
+    year = month = None
+    for entry, line in entries:
+        day_number, *now = spell(entry.day).split() if entry.day else ("", _UNDATED, "")
+        parts = [day_number] * entry.needs_day
+        parts += now if now[1] != year else now[:1] if parts or now[0] != month else []
+        month, year = now
+        yield f"{' '.join(filter(None, parts))}: {line}" if parts else f"- {line}"
+
+
+def _talk_lines(entries: Iterable[tuple[Entry, str]]) -> Iterator[str]:
+    heading = ""
+    for entry, line in entries:
+        if heading != (heading := _heading(entry.day)):
+            yield heading
+        yield line
 
 
 def _nothing() -> Context:
@@ -132,14 +170,15 @@ def _nothing() -> Context:
 
 
 @lru_cache(maxsize=1024)
-def _heading(day: date) -> str:
-    return f"# {spell(day)}"
+def _heading(day: date | None) -> str:
+    return f"# {spell(day) if day else _UNDATED}"
 
 
 def _line(entry: Entry) -> str:
     """Return the entry's line. Its text can neither end the context nor start a line of its own."""
-    label = f"{' '.join(entry.label.split())}:" if entry.day else "-"
-    line = f"{label} {entry.item.text}" + (f" [{entry.remark}]" if entry.remark else "")
+    line = f"{entry.label}: {entry.item.text}" if entry.label else entry.item.text
+    line = ("- " if entry.part is Part.REQUESTS else "") + line
+    line += f" [{entry.remark}]" if entry.remark else ""
     if not line.isprintable():
         line = "\n ".join(part for part in line.splitlines() if part.strip())
     return _DELIMITER.sub("&lt;", line) if "<" in line else line

@@ -1,6 +1,6 @@
 """One user's passages in memory: their records, links, terms and vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +10,7 @@ from athena_core.models.vectors import Vectors
 from athena_core.recall.passages import COUNT, MAX_EMBEDDED, NOTE, RECORD
 from athena_core.recall.postings import Postings, Rows
 from athena_core.recall.threads import serial_faiss
+from athena_core.text.traits import term_id
 
 Row = tuple[int, str, bytes, bytes | None]
 """A message's number, conversation, packed entry and codes."""
@@ -24,6 +25,7 @@ LONGEST_SITTING = 160
 PAUSE_SECONDS = 8 * 3600
 
 _NO_TAIL = (0, 0, 0, 0, 0, 0, -np.inf, None)
+_NO_ROWS = np.zeros(0, np.intp)
 _TAIL_BYTES = 300
 _EMPTY_BYTES = 2000
 
@@ -81,6 +83,13 @@ class MessageIndex:
         """Return the rows of a few messages."""
         edges = self.numbers[: self.size].searchsorted([(n, n + 1) for n in numbers])
         return [row for first, after in edges.tolist() for row in range(first, after)]
+
+    def holding(self, wanted: Collection[str], share: float) -> list[int]:
+        """Return the numbers of the messages with a passage that has a share of the terms."""
+        found = self.postings.find([term_id(term) for term in wanted])
+        rows, counts = np.unique(np.concatenate([_NO_ROWS, *found]), return_counts=True)
+        numbers: list[int] = np.unique(self.numbers[rows[counts >= share * len(wanted)]]).tolist()
+        return numbers
 
     def follow(self, link: int, rows: Rows) -> Rows:
         """Return the row at the end of a link, such as PREVIOUS, from each row."""

@@ -8,9 +8,10 @@ from functools import cache
 from athena_core.models.vectors import Vectors, unit
 from athena_core.recall.message_index import MessageIndex
 from athena_core.recall.question import Question
-from athena_core.recall.traits import term_id
 from athena_core.text.dates import periods
+from athena_core.text.lexicon import PLEASANTRIES
 from athena_core.text.terms import STOP_WORDS, terms, words
+from athena_core.text.traits import term_id
 
 LIGHT = 0.35  # The weight of a word that frames a question more than it names a subject.
 BORROWED = 0.7  # The weight of the latest message in a follow-up.
@@ -22,12 +23,6 @@ _LIGHT_WORDS = """
     get go make take use give know want need help please good best recommend suggest recommendation
     suggestion advice tip idea option total recently currently new one try look wonder consider
 """
-_PLEASANTRIES = """
-    thanks thx cheers lot great cool nice good perfect awesome fine alright right sure got noted see
-    understood sounds makes sense lol haha hmm wow please go ahead carry continue never mind hi hey
-    hello bye yep nope
-"""
-_ASKING = frozenset(("who", "what", "where", "when", "which", "why", "how"))
 KINDS = {
     "when": r"when|what (?:year|month|day|date|time)|which (?:year|month|day)|how long|ago",
     "amount": r"how (?:many|much|often|old)|total",
@@ -70,7 +65,7 @@ class ParsedQuestion:
     """It has no stop words, as in a search box."""
 
 
-def read(question: Question, index: MessageIndex) -> ParsedQuestion:
+def parse_question(question: Question, index: MessageIndex) -> ParsedQuestion:
     """Read a question against the index that will answer it."""
     text = question.text
     said = words(text)
@@ -80,7 +75,7 @@ def read(question: Question, index: MessageIndex) -> ParsedQuestion:
     # Who and when have cues of their own, and would match greetings and other days as terms.
     asked = terms(text)
     weights = dict.fromkeys(map(term_id, asked), 1.0)
-    is_chatter = weights.keys() <= _ids(_PLEASANTRIES) and _ASKING.isdisjoint(said)
+    is_chatter = PLEASANTRIES.issuperset(said)
     aside = {term_id(t) for t in terms(" ".join([*named, *(period.phrase for period in dated)]))}
     for term in weights.keys() & (aside | _ids(_LIGHT_WORDS)):
         weights[term] = LIGHT / 3 if term in aside else LIGHT

@@ -8,12 +8,12 @@ from functools import lru_cache
 import numpy as np
 
 from athena_core import ids
-from athena_core.recall.traits import TRAITS, analyse, term_id
 from athena_core.records import Message
 from athena_core.text.dates import periods
 from athena_core.text.spans import spans
 from athena_core.text.terms import words
 from athena_core.text.tokens import count_tokens
+from athena_core.text.traits import TRAITS, analyse, term_id
 
 USER, NOTE, ASSISTANT, TOOL = range(4)
 _ROLES = {"user": USER, "note": NOTE, "assistant": ASSISTANT}
@@ -44,17 +44,17 @@ RECORD = np.dtype(
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class IndexEntry:
     """What to embed for a message, passage by passage, and what to store beside the codes."""
 
     texts: list[str]
     packed: bytes
 
 
-def prepare(message: Message) -> Entry:
+def prepare(message: Message) -> IndexEntry:
     """Cut a message into passages, and read from each all that ranking will need."""
     text, at = message.safe_text, message.at
-    whole = fingerprint(text), at.timestamp()
+    whole = text_fingerprint(text), at.timestamp()
     names, role = _name_ids(message.name or ""), _ROLES.get(message.role, TOOL)
     cut = spans(text)
     records: list[bytes] = []
@@ -67,13 +67,13 @@ def prepare(message: Message) -> Entry:
         records.append(_RECORD.pack(*whole, start, end, *names, *days, *sizes, role, traits))
         term_ids += found
     prefix = f"{message.name}: " if message.name else ""
-    return Entry(
+    return IndexEntry(
         [prefix + text[start:end] for start, end in cut[:MAX_EMBEDDED]],
         b"".join([COUNT.pack(len(cut)), *records, struct.pack(f"<{len(term_ids)}I", *term_ids)]),
     )
 
 
-def fingerprint(text: str) -> int:
+def text_fingerprint(text: str) -> int:
     """Return the hash of a message's whole text, unsigned as the index keeps it."""
     return ids.fingerprint(text) % 2**64
 

@@ -1,10 +1,11 @@
 """Where each conversation stands: its open chain and its window."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from athena_core.records import Message
 from athena_core.storage.codec import body_of, message_of, pack, unpack
+from athena_core.storage.log import Logged
 from athena_core.storage.table import Table
 
 _SELECT = "SELECT name, newest, opened, due FROM athena_conversations WHERE owner = ?"
@@ -29,6 +30,10 @@ class WindowBase:
 
     start: int = 0
     head: Sequence[Message] = ()
+
+
+WindowSource = tuple[WindowBase, Iterator[Logged]]
+"""What a window is made from: its base, and the log's tail, newest first."""
 
 
 class Conversations(Table):

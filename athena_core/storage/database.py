@@ -1,12 +1,11 @@
 """The seam between Athena's SQL, which is written once, and the databases that run it."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
-from athena_core.errors import InputError, StoreError
+from athena_core.errors import StoreError
 
 Row = tuple[Any, ...]
 Store = str | os.PathLike[str]
@@ -46,25 +45,3 @@ class Database(Sql, Protocol):
     def close(self) -> None:
         """Release every connection. Later calls fail; closing twice is harmless."""
         ...
-
-
-def connect(store: Store, *, create: bool = True) -> Database:
-    """Open a path, ":memory:" or a PostgreSQL URL."""
-    if not isinstance(store, str | os.PathLike) or not (location := os.fspath(store)):
-        raise InputError("store must be a path, ':memory:' or a postgresql:// URL.")
-    if re.search(r"(^|\s)(host|dbname|password)=", location):  # Never make a file of that name.
-        raise InputError(
-            "store looks like a libpq connection string; write it as a postgresql:// URL."
-        )
-    scheme, is_url, _ = location.partition("://")
-    if not is_url:
-        from athena_core.storage.sqlite import Sqlite
-
-        return Sqlite(location, create=create)
-    if scheme not in ("postgresql", "postgres"):
-        raise InputError(
-            f"A store cannot be a {scheme}:// URL; give a path or a postgresql:// URL."
-        )
-    from athena_core.storage.servers.postgres import Postgres
-
-    return Postgres(location)

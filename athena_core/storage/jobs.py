@@ -77,6 +77,14 @@ def fail(sql: Sql, job: Job, error: str, due: float) -> None:
     )
 
 
+def cancel(sql: Sql, kind: str, owner: int | None = None, subject: str = "") -> None:
+    """Delete one job, whoever holds it, or with no owner all the jobs of a kind."""
+    if owner is None:
+        sql.run("DELETE FROM athena_jobs WHERE kind = ?", kind)
+    else:
+        sql.run(f"DELETE FROM athena_jobs WHERE {_KEY}", kind, owner, subject)
+
+
 def hurry(sql: Sql, kind: str) -> None:
     """Make failed jobs due at once."""
     sql.run("UPDATE athena_jobs SET due = 0 WHERE kind = ? AND due > 0", kind)

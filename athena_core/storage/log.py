@@ -3,7 +3,8 @@
 A forgotten message leaves its row behind as a tombstone: an id, a time and a hash, with no body.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from athena_core.records import Message
 from athena_core.storage.codec import body_of, hash_of, message_of, pack, unpack
 from athena_core.storage.database import Row
 from athena_core.storage.table import Table
+from athena_core.text.secrets import mask
 
 END = 2**62  # Above every message number.
 _PAGE = 2000
@@ -87,13 +89,32 @@ class Log(Table):
             numbers,
         )
 
-    def set_codes(self, codes: dict[int, bytes]) -> None:
+    def reindex(self, indexed: Mapping[int, tuple[bytes, bytes | None]]) -> None:
+        """Replace the index entries and codes of messages, by number."""
         self._owner.epoch += 1
         self._sql.run_many(
-            "UPDATE athena_messages SET codes = ? "
+            "UPDATE athena_messages SET entry = ?, codes = ? "
             "WHERE owner = ? AND number = ? AND body IS NOT NULL",
-            [(value, self._owner.id, number) for number, value in codes.items()],
+            [(*columns, self._owner.id, number) for number, columns in indexed.items()],
         )
+
+    def mask_again(self) -> bool:
+        """Mask the secrets that an earlier release missed, and tell whether there were any.
+
+        Those messages are out of the index until they are embedded again.
+        """
+        rows = []
+        for number, message, _ in self.between():
+            if (masked := mask(message.safe_text)) != message.safe_text:
+                new = replace(message, safe_text=masked)
+                rows.append((hash_of(new), pack(body_of(new)), self._owner.id, number))
+        self._owner.epoch += 1
+        self._sql.run_many(
+            "UPDATE athena_messages SET digest = ?, body = ?, entry = NULL, codes = NULL "
+            "WHERE owner = ? AND number = ?",
+            rows,
+        )
+        return bool(rows)
 
     def numbered(self, numbers: Collection[int]) -> dict[int, Logged]:
         """Return those of the messages that are not forgotten, in order."""
@@ -113,8 +134,8 @@ class Log(Table):
         """Yield a conversation's messages from `start` on, reading little more than is used."""
         return self._walk("number > ? ORDER BY number", conversation, start - 1)
 
-    def backwards(self, conversation: str, stop: int = END) -> Iterator[Logged]:
-        """Yield a conversation's messages before `stop`, newest first."""
+    def backwards(self, conversation: str | None, stop: int = END) -> Iterator[Logged]:
+        """Yield a conversation's messages, or all, before `stop`, newest first."""
         return self._walk("number < ? ORDER BY number DESC", conversation, stop)
 
     def last_question(self, conversation: str, start: int, stop: int) -> Logged | None:
@@ -142,10 +163,11 @@ class Log(Table):
         )
 
     def unembedded(self) -> list[int]:
-        """Return the numbers of the messages that arrived while the embedder was down."""
+        """Return the numbers of the messages that wait for the embedder."""
         rows = self._run(
             "SELECT number FROM athena_messages "
-            "WHERE owner = ? AND entry IS NOT NULL AND codes IS NULL"
+            "WHERE owner = ? AND body IS NOT NULL AND codes IS NULL "
+            "AND role NOT IN ('system', 'developer')"
         )
         return [number for (number,) in rows]
 
@@ -160,6 +182,13 @@ class Log(Table):
             *(conversation, count),
         )
         return [Mark(*row) for row in reversed(rows)]
+
+    def count(self) -> int:
+        """Return the number of messages, less tombstones and what `remember` stored."""
+        counted = "SELECT COUNT(*) FROM athena_messages WHERE owner = ? AND "
+        [(gone,)] = self._run(counted + "body IS NULL")
+        [(notes,)] = self._run(counted + "conversation = '' AND body IS NOT NULL")
+        return int(self._owner.messages - gone - notes)
 
     def tombstones(self) -> list[Mark]:
         return sorted(Mark(*row) for row in self._run(f"{_MARK} AND body IS NULL"))
@@ -201,10 +230,14 @@ class Log(Table):
             *(start, stop),
         )
 
-    def _walk(self, order: str, conversation: str, edge: int) -> Iterator[Logged]:
-        statement, size = f"{_SELECT} AND conversation = ? AND {order} LIMIT ?", 32
+    def _walk(self, order: str, conversation: str | None, edge: int) -> Iterator[Logged]:
+        within = () if conversation is None else (conversation,)
+        statement, size = (
+            f"{_SELECT}{' AND conversation = ?' * len(within)} AND {order} LIMIT ?",
+            32,
+        )
         while True:
-            rows = self._run(statement, conversation, edge, size)
+            rows = self._run(statement, *within, edge, size)
             yield from map(_logged, rows)
             if len(rows) < size:
                 return

@@ -1,7 +1,16 @@
 """The store's tables, in SQL that SQLite and PostgreSQL both run, and its format version."""
 
+from collections.abc import Callable
+from functools import partial
+
+import orjson
+
 from athena_core.errors import StoreError
+from athena_core.storage import format_1, owners
 from athena_core.storage.database import Database, Sql
+from athena_core.storage.meta import get_meta, set_meta
+from athena_core.storage.user_tables import UserTables
+from athena_core.text.secrets import mask
 
 # Times are seconds since the epoch, save a message's, which is ISO text and keeps its offset.
 # Users' text is kept as bytes, which can hold NUL and lone surrogates.
@@ -66,10 +75,60 @@ CREATE TABLE athena_jobs (
 CREATE INDEX athena_jobs_due ON athena_jobs (kind, due)
 """
 
+_FORMAT_2 = """
+ALTER TABLE athena_owners RENAME TO athena_owners_1;
+CREATE TABLE athena_owners (
+    id BIGINT NOT NULL, tenant TEXT NOT NULL, name TEXT NOT NULL, scope TEXT NOT NULL DEFAULT '',
+    seq BIGINT NOT NULL DEFAULT 0, epoch BIGINT NOT NULL DEFAULT 0,
+    messages BIGINT NOT NULL DEFAULT 0, notes BIGINT NOT NULL DEFAULT 0,
+    revisions BIGINT NOT NULL DEFAULT 0, tokens BIGINT NOT NULL DEFAULT 0,
+    due DOUBLE PRECISION, clock DOUBLE PRECISION NOT NULL DEFAULT 0,
+    CONSTRAINT athena_owners_id PRIMARY KEY (id),
+    CONSTRAINT athena_owners_name UNIQUE (tenant, name, scope)
+);
+INSERT INTO athena_owners (id, tenant, name, seq, epoch, messages, notes, revisions, tokens, due)
+SELECT id, tenant, name, seq + 1, epoch + 1, messages, 0, revisions, tokens, due
+FROM athena_owners_1;
+DROP TABLE athena_owners_1;
+
+ALTER TABLE athena_notes RENAME TO athena_notes_1;
+CREATE TABLE athena_notes (
+    owner BIGINT NOT NULL, number BIGINT NOT NULL, tag TEXT NOT NULL,
+    source TEXT NOT NULL, body BYTEA NOT NULL,
+    CONSTRAINT athena_notes_number PRIMARY KEY (owner, number)
+);
+CREATE INDEX athena_notes_source ON athena_notes (owner, source)
+"""
+
+
+def _run_script(script: str, sql: Sql) -> None:
+    for statement in script.split(";"):
+        sql.run(statement)
+
+
+def _to_format_2(sql: Sql) -> None:
+    _run_script(_FORMAT_2, sql)
+    for who in owners.everyone(sql):
+        tables = UserTables(sql, owner := owners.find(sql, who))
+        if tables.log.mask_again():
+            tables.enqueue("embed")
+        for chain in tables.chains.since(0):
+            if (summary := mask(chain.summary)) != chain.summary:
+                tables.chains.save(chain._replace(summary=summary))
+        old = sql.run(
+            "SELECT kind, body FROM athena_notes_1 WHERE owner = ? ORDER BY number", owner.id
+        )
+        numbers: dict[str, int] = dict(
+            sql.run("SELECT id, number FROM athena_messages WHERE owner = ?", owner.id)
+        )
+        tables.notes.append(format_1.upgraded(((k, orjson.loads(b)) for k, b in old), numbers))
+        owners.save(sql, owner)
+    sql.run("DROP TABLE athena_notes_1")
+
+
 # Each turns the format before it into the next. A released one never changes.
-MIGRATIONS = (_FORMAT_1,)
+MIGRATIONS: tuple[Callable[[Sql], None], ...] = (partial(_run_script, _FORMAT_1), _to_format_2)
 FORMAT = len(MIGRATIONS)
-OWNED_TABLES = ("conversations", "messages", "chains", "retrievals", "notes", "jobs")
 
 
 def migrate(database: Database) -> None:
@@ -78,32 +137,8 @@ def migrate(database: Database) -> None:
         return
     with database.transaction(exclusive=True) as sql:
         for migration in MIGRATIONS[_format(database, sql) :]:
-            for statement in migration.split(";"):
-                sql.run(statement)
+            migration(sql)
         set_meta(sql, "format", b"%d" % FORMAT)
-
-
-def get_meta(sql: Sql, name: str) -> bytes | None:
-    """Return a store-wide value."""
-    rows = sql.run("SELECT value FROM athena_meta WHERE name = ?", name)
-    return rows[0][0] if rows else None
-
-
-def set_meta(sql: Sql, name: str, value: bytes) -> None:
-    """Set a store-wide value."""
-    sql.run(
-        "INSERT INTO athena_meta VALUES (?, ?) "
-        "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-        *(name, value),
-    )
-
-
-def settle_meta(sql: Sql, name: str, proposal: bytes) -> bytes:
-    """Return a store-wide value, which the first process to propose one decides."""
-    if (value := get_meta(sql, name)) is not None:
-        return value
-    sql.run("INSERT INTO athena_meta VALUES (?, ?) ON CONFLICT DO NOTHING", name, proposal)
-    return settle_meta(sql, name, proposal)
 
 
 def _format(database: Database, sql: Sql) -> int:

@@ -14,6 +14,7 @@ from athena_core.errors import StoreError
 from athena_core.storage.database import Row, Sql
 
 PATIENCE = 120  # Seconds to wait for another process's write.
+OLDEST = (3, 35)  # The first with RETURNING.
 _CURES = {
     sqlite3.SQLITE_BUSY: "Another process holds it locked; try again when that one is done.",
     sqlite3.SQLITE_CANTOPEN: "Give the path of a file in a folder that you can write to.",
@@ -29,6 +30,11 @@ class Sqlite:
     """One connection, taken in turns."""
 
     def __init__(self, location: str, *, create: bool) -> None:
+        if sqlite3.sqlite_version_info < OLDEST:
+            raise StoreError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and Athena needs 3.35 or later. "
+                "Use a newer build of Python, or a PostgreSQL store."
+            )
         self._in_memory = location == ":memory:"
         self._path = location if self._in_memory else str(Path(location).expanduser().absolute())
         self._lock = threading.RLock()

@@ -19,12 +19,12 @@ def count(sql: Sql, **amounts: int) -> None:
 
 def stats(sql: Sql, cached_bytes: int) -> Stats:
     """Return the store's sizes, pending work and LLM usage."""
-    users = owners.census(sql)
+    users, teams = owners.census(sql), owners.census(sql, shared=True)
     [(chains, promoted)] = sql.run("SELECT COUNT(*), SUM(promoted) FROM athena_chains")
     counters: dict[str, int] = dict(sql.run("SELECT name, value FROM athena_counters"))
     return Stats(
         users=len(users),
-        messages=sum(user.messages for user in users),
+        messages=sum(user.messages for user in users + teams),
         chains=chains,
         promoted=int(promoted or 0),
         pending=tuple(jobs.pending(sql)),

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from heapq import nlargest
 from typing import get_args
 
-from athena_core.knowledge.notes import USER
+from athena_core.notes import USER
 from athena_core.records import EntityKind, Graph, Relation
 from athena_core.views.picture import PALETTE, Picture
 from athena_core.views.rendering import render

@@ -40,7 +40,7 @@ def heat_picture(memory: Memory, chains: Sequence[Chain] | None = None) -> Pictu
 
     After now, a dotted line shows how each would cool if it were left alone.
     """
-    settings, now = memory._engine.settings, memory._engine.now()
+    settings, now = memory.settings, memory.now()
     chains = memory.chains() if chains is None else chains
     best = nlargest(len(PALETTE), enumerate(chains), key=lambda c: (c[1].heat, _last_use(c[1])))
     hottest = [chain for _, chain in sorted(best)]

@@ -66,7 +66,7 @@ def report(memory: Memory) -> str:
     return render(
         "report.html",
         memory=memory,
-        now=memory._engine.now(),
+        now=memory.now(),
         sections=_sections(memory, PAGE),
         room=PAGE,
         style=style,
@@ -81,8 +81,7 @@ def report(memory: Memory) -> str:
 def _sections(memory: Memory, room: Room) -> list[Section]:
     chains, most = memory.chains(), room.rows
     by_heat = nlargest(most, chains[::-1], key=lambda chain: chain.heat)
-    with memory._engine.reading(memory._who) as session:
-        instructions = session.instructions.standing()
+    instructions = memory.instructions(everywhere=True)
     return [
         Section(
             "Instructions",
@@ -113,16 +112,13 @@ def _of_graph(graph: Graph, room: Room) -> Section:
 
 
 def _of_messages(memory: Memory, room: Room) -> Section:
-    with memory._engine.reading(memory._who) as session:
-        count, buried = session.owner.messages, len(session.log.tombstones())
-        newest = [one.message for one in session.log.between(max(0, count - room.rows - buried))]
-    shown = newest[-room.rows :]
+    shown = memory.messages(last=room.rows)
     lengths = Counter(message.conversation for message in reversed(shown) if message.conversation)
     talks = [name for name, length in lengths.items() if length >= _WORTH_A_CURVE]
     return Section(
         "Messages",
         "The log, in the order of arrival, with secrets masked.",
-        table(shown, kept="last", total=count - buried),
+        table(shown, kept="last", total=memory.count()),
         [similarity_picture(memory, name) for name in talks[: room.conversations]],
     )
 

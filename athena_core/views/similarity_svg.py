@@ -4,9 +4,8 @@ from itertools import pairwise
 from math import isnan
 from typing import NamedTuple
 
-from athena_core import validation
 from athena_core.memory import Memory
-from athena_core.operations.gaps import Gap, gaps_in
+from athena_core.records import Gap
 from athena_core.views.picture import PALETTE, Picture, Scale, polyline
 from athena_core.views.rendering import render
 from athena_core.views.wording import label
@@ -25,9 +24,8 @@ class Band(NamedTuple):
 
 def similarity_picture(memory: Memory, conversation: str | None = None) -> Picture:
     """Draw how alike the talk is across each gap of a conversation, by default the handle's."""
-    name = validation.read_name("conversation", conversation or memory.conversation)
-    with memory._engine.reading(memory._who) as session:
-        found = gaps_in(session, name, MOST_GAPS + 1)
+    name = conversation or memory.conversation
+    found = memory.gaps(conversation=name, last=MOST_GAPS + 1)
     gaps = found[-MOST_GAPS:]
     known = {n: gap.similarity for n, gap in enumerate(gaps) if not isnan(gap.similarity)}
     x = Scale(-1, len(gaps), 44, 790)

@@ -3,11 +3,11 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
-
-from athena_core import Athena, Message
 from athena_core.extract.offline import distil
 from athena_core.knowledge.knowledge import Knowledge
 from athena_core.knowledge.note import Promotion
+
+from athena_core import Athena, Message
 from tests.support.chats import assistant, texts, user
 from tests.support.embedders import BagOfWords
 from tests.support.telling import tell

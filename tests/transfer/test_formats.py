@@ -321,8 +321,9 @@ def test_what_cannot_be_read_of_a_running_sessions_transcript_is_counted(memory,
     assert loaded.skipped == {"messages of a type that is not known": 1, "unfinished last lines": 1}
 
 
-def test_an_athena_export_among_chats_is_refused(memory, tmp_path):
-    write(tmp_path / "a.json", openai("Hi"))
+@pytest.mark.parametrize("name", ["a.json", "z.json"])
+def test_an_athena_export_among_chats_is_refused(memory, tmp_path, name):
+    write(tmp_path / name, openai("Hi"))
     memory.export(tmp_path / "backup.json")
 
     with pytest.raises(InputError, match=r"backup\.json.*load it by itself"):

@@ -6,18 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-NEEDS = ["-", "profile", "lookup", "overview", "resume", "me"]
-KINDS = ["fact", "rule", "unrule", "forget", "todo", "done"]
-WHOM = ["me", "kin", "thing"]
-FACETS = """identity health diet household home work money tools project taste schedule transport
-    leisure belief intimate account""".split()  # noqa: SIM905
-HARMS = ["0", "1", "2"]
-ATTRIBUTES = """other name age home origin language employer job study boss partner relation alias
-    pet diet allergy condition medication phone computer vehicle owns uses plan contact income
-    budget debt deadline event decision goal lead like dislike habit hobby""".split()  # noqa: SIM905
-MATTERS = "other length tone format emoji language units name tool sources".split()  # noqa: SIM905
-FLAGS = ["change", "end", "also", "past", "temp", "leans", "here"]
-NAMES = ["p", "r", "j", "t", "l", "o"]
+from athena_core.extract.reader.labels import (
+    ATTRIBUTES,
+    FACETS,
+    FLAGS,
+    HARMS,
+    KINDS,
+    MATTERS,
+    NEEDS,
+    WHOM,
+)
 
 TAGS = {
     "fact": {"whom": WHOM, "facet": FACETS, "harm": HARMS, "attribute": ATTRIBUTES},
@@ -29,7 +27,7 @@ OPENED_BY = {">>": "<<", "}}": "{{", "))": "(("}
 
 
 @dataclass
-class Clause:
+class Marked:
     """A marked run of a message. Offsets are into the message's plain text."""
 
     kind: str
@@ -51,11 +49,13 @@ class Example:
     need: str | None = "-"  # None where the source does not say.
     facets: list[str] = field(default_factory=list)
     needs: list[int] = field(default_factory=list)
-    clauses: list[Clause] = field(default_factory=list)
+    clauses: list[Marked] = field(default_factory=list)
     foreign: bool = False
+    also_allowed: tuple[str, ...] = ()
+    """The kinds that unmarked words may be of, where the source's labels are partial."""
 
 
-def _one_of(word: str, allowed: list[str]) -> str:
+def _one_of(word: str, allowed: tuple[str, ...]) -> str:
     if word not in allowed:
         raise ValueError(f"{word!r} is not one of: {' '.join(allowed)}")
     return word
@@ -81,12 +81,12 @@ def _unmark(marked: str, offset: int) -> tuple[str, list[tuple[str, int, int]]]:
     return text + marked[position:], spans
 
 
-def parse_clause(head: str, marked: str, offset: int) -> tuple[str, Clause]:
+def parse_clause(head: str, marked: str, offset: int) -> tuple[str, Marked]:
     """Return a clause's plain text and its labels."""
     words = head.split()
     number = int(words.pop(0)) if words[0].isdigit() else None
     text, spans = _unmark(marked, offset)
-    clause = Clause(_one_of(words.pop(0), KINDS), offset, offset + len(text), number, spans=spans)
+    clause = Marked(_one_of(words.pop(0), KINDS), offset, offset + len(text), number, spans=spans)
     for name, allowed in TAGS.get(clause.kind, {}).items():
         clause.tags[name] = _one_of(words.pop(0) if words else "", allowed)
     for word in words:

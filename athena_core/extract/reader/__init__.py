@@ -1,1 +1,1 @@
-"""Reads facts and tasks from English by the rules in predicates.toml and words.toml."""
+"""The default extractor: a fine-tuned MiniLM. `training/reader` has its data and model card."""

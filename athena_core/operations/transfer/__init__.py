@@ -28,7 +28,7 @@ def load(
         raise InputError("progress must be a function of the bytes done and the bytes in all.")
     with parts_of(path) as parts:
         tally = Tally(sum(part.size for part in parts), progress)
-        if is_export(parts[0]):
+        if len(parts) == 1 and is_export(parts[0]):
             return restore(engine, parts[0], who, tally)
         if who is None:
             raise _nameless(parts[0])

@@ -6,8 +6,8 @@ says which state of the store the entities show.
 
 from typing import get_args
 
-from athena_core.knowledge.graph import FAN, USER_ID
 from athena_core.records import EntityKind
+from athena_core.storage.graph_changes import FAN, USER_ID
 
 LABELS = {kind: kind.title() for kind in get_args(EntityKind)}
 
@@ -20,19 +20,19 @@ SCHEMA = {
 INDEXES = "SHOW INDEXES YIELD name"
 CONSTRAINED = "SHOW CONSTRAINTS YIELD labelsOrTypes RETURN labelsOrTypes[0]"
 
-SURVEY = "MATCH (g:AthenaGraph) WHERE g.scope STARTS WITH $store RETURN g.tenant, g.user, g.source"
+SURVEY = "MATCH (g:AthenaGraph) WHERE g.scope STARTS WITH $store RETURN g.scope, g.source"
 
 OPEN = """
 MERGE (g:AthenaGraph {scope: $scope})
 ON CREATE SET g.tenant = $tenant, g.user = $user, g.turn = randomUUID()
-RETURN g.turn, g.source, g.stamp, coalesce(g.version, 0)
+RETURN g.turn, g.source, g.stamp
 """
 
 # The first SET takes the node's lock, so `turn` is read as the last writer left it.
 WRITE = f"""
 MATCH (g:AthenaGraph {{scope: $scope}}) SET g.locked = true REMOVE g.locked
 WITH g WHERE g.turn = $turn
-SET g.turn = randomUUID(), g.source = $source, g.stamp = $stamp, g.version = $version
+SET g.turn = randomUUID(), g.source = $source, g.stamp = $stamp
 WITH g
 CALL () {{
     UNWIND CASE WHEN $whole THEN [$scope] ELSE [] END AS scope
@@ -98,7 +98,7 @@ UNWIND $starts AS id
 MATCH (start:AthenaEntity {{scope: $scope, id: id}})
 CALL (start) {{
     MATCH (start)-[near:ATHENA_RELATION]-(next)
-    RETURN near, next ORDER BY near.stated_at DESC, near.id LIMIT {FAN}
+    RETURN near, next ORDER BY near.position DESC, near.id LIMIT {FAN}
 }}
 CALL (near, next) {{
     RETURN near AS r, 1 AS hop

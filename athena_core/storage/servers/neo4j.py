@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from athena_core.errors import UnavailableError
-from athena_core.knowledge.graph import Changes, Edge
 from athena_core.records import Entity, Graph, Records, Relation
+from athena_core.storage.graph_changes import Changes, Edge
 from athena_core.storage.owners import Who
 from athena_core.storage.servers import cypher
 from athena_core.storage.servers.bolt import Bolt
@@ -27,7 +27,6 @@ class Held(NamedTuple):
     """Stands for the notes that were read."""
     stamp: str | None
     """Stands for the graph that they made."""
-    version: int
 
 
 class Neo4j:
@@ -57,7 +56,7 @@ class Neo4j:
         """Return the source of each graph that is held."""
         self._prepare()
         rows = self._bolt.run(cypher.SURVEY, TO_WRITE, store=self._store)
-        return {(tenant, user): source for tenant, user, source in rows}
+        return {Who(*map(unquote, scope.split("/")[1:])): source for scope, source in rows}
 
     def open(self, who: Who) -> Held:
         """Return what is held of a user, making room for them if that is nothing."""
@@ -94,8 +93,10 @@ class Neo4j:
         self._run(cypher.DELETE, TO_ANSWER, who)
 
     def _run(self, query: str, seconds: float, who: Who, **values: Any) -> list[list[Any]]:
-        scope = self._store + "/".join(quote(name, safe="") for name in who)
-        return self._bolt.run(query, seconds, scope=scope, tenant=who[0], user=who[1], **values)
+        scope = self._store + "/".join(quote(name, safe="") for name in who if name)
+        return self._bolt.run(
+            query, seconds, scope=scope, tenant=who.tenant, user=who.name, **values
+        )
 
     def _prepare(self, *, again: bool = False) -> dict[str, str]:
         """Create the indexes, and return the label for each kind of entity."""
@@ -126,7 +127,7 @@ def _edge(edge: Edge) -> dict[str, Any]:
         "weight": relation.weight,
         "since": relation.since.isoformat(),
         "since_at": relation.since.timestamp(),
-        "stated_at": edge.stated_at,
+        "position": edge.position,
     }
     return {"subject": edge.subject_id, "object": edge.object_id, "properties": properties}
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 
 from athena_core.errors import InputError, UnavailableError, needs_extra
+from athena_core.storage.owners import Who
 from athena_core.storage.servers import urls
 from athena_core.storage.servers.watchdog import Watchdog
 
@@ -62,10 +63,10 @@ redis.call('EXPIRE', KEYS[1], {LIFETIME})
 class Keys:
     """One user's keys. Names are percent-encoded, so none holds a colon or a wildcard."""
 
-    def __init__(self, tenant: str, user: str) -> None:
-        self._prefix = f"tenant:{_escaped(tenant)}:user:{_escaped(user)}"
+    def __init__(self, who: Who) -> None:
+        scope = f":scope:{_escaped(who.scope)}" if who.scope else ""
+        self._prefix = f"tenant:{_escaped(who.tenant)}{scope}:user:{_escaped(who.name)}"
         self.core = f"{self._prefix}:core"
-        self.profile = f"{self._prefix}:profile"
         self.buffers = f"{self._prefix}:conversation:*:buffer"
 
     def buffer(self, conversation: str) -> str:
@@ -114,7 +115,7 @@ class Redis:
 
     def purge(self, keys: Keys) -> None:
         """Delete all of a user's keys, also those that eviction has orphaned."""
-        self._call(partial(self._client.delete, keys.core, keys.profile))
+        self._call(partial(self._client.delete, keys.core))
         cursor: Any = 0
         while True:
             page: Any = self._call(partial(self._client.scan, cursor, keys.buffers, 5000))

@@ -20,15 +20,15 @@ def stored_names(engine: Engine, who: Who, chats: Sequence[SpooledChat]) -> list
     """Return the name under which each conversation is, or will be, stored."""
     own = list(_own_names(chats))
     taken = set(own)
-    with engine.reading(who) as session:
+    with engine.reading(who) as (tables, _, _):
         for place, chat in enumerate(chats):
             if (
                 chat.has_unique_id
-                or not session.owner.id
-                or session.log.marks([positional_id(own[place], 0)])
+                or not tables.owner.id
+                or tables.log.marks([positional_id(own[place], 0)])
             ):
                 continue
-            if earlier := _continued(session.log, chat, taken):
+            if earlier := _continued(tables.log, chat, taken):
                 own[place] = earlier
                 taken.add(earlier)
     return own

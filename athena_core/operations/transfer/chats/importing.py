@@ -5,11 +5,9 @@ from contextlib import closing
 from dataclasses import replace
 
 from athena_core.engine.engine import Engine
-from athena_core.engine.session import UserSession
 from athena_core.errors import InputError
-from athena_core.extract.instructions import directives
-from athena_core.knowledge.instructions import Instructions
-from athena_core.operations import add, chaining
+from athena_core.operations import add
+from athena_core.operations.chaining import Chainer
 from athena_core.operations.transfer.chats.chat_names import positional_id, stored_names
 from athena_core.operations.transfer.chats.collector import ChatCollector, SpooledChat
 from athena_core.operations.transfer.files import Part
@@ -17,7 +15,7 @@ from athena_core.operations.transfer.spool import Spool
 from athena_core.operations.transfer.tally import FORGOTTEN, Tally
 from athena_core.records import Loaded, Message
 from athena_core.storage.codec import hash_of
-from athena_core.storage.log import Mark
+from athena_core.storage.log import Log, Mark
 from athena_core.storage.owners import Who
 
 _CHANGED = "messages that changed since they were imported"
@@ -28,7 +26,7 @@ def import_chats(
 ) -> Loaded:
     """Read and validate a whole export, then store the messages that are new."""
     with closing(Spool[Message]()) as spool:
-        collector, requests = ChatCollector(spool, tally, agent, engine.now()), Instructions()
+        collector = ChatCollector(spool, tally, agent, engine.now())
         chats = collector.collect(parts)
         if not collector.formats:
             raise InputError(
@@ -36,16 +34,17 @@ def import_chats(
                 "Claude Code, Open WebUI or LibreChat, or JSON messages with 'role' and 'content'."
             )
         total, done = sum(len(chat.offsets) for chat in chats), 0
-        names = stored_names(engine, who, chats)
+        names, ids = stored_names(engine, who, chats), set[str]()
         tally.conversations = len(set(names))
         for chat, name in zip(chats, names, strict=True):
             for batch in _batches(spool, chat, name):
-                for message in _store(engine, who, batch, tally):
-                    _note_requests(message, requests)
+                _store(engine, who, batch, tally)
+                ids.update(message.id for message in batch if message.role == "user")
                 done += len(batch)
                 tally.stored(done / (total + 1))
             _close(engine, who, name)
-    found = [instruction.text for instruction in requests.binding(agent, "")]
+    with engine.reading(who) as (_, indexes, _):
+        found = [one.text for one in indexes.knowledge.suggested(ids).binding(agent, "")]
     return tally.report(
         ", ".join(collector.formats), dict.fromkeys([*collector.instructions, *found])
     )
@@ -63,16 +62,16 @@ def _batches(spool: Spool[Message], chat: SpooledChat, name: str) -> Iterator[li
         start += len(batch)
 
 
-def _store(engine: Engine, who: Who, batch: Sequence[Message], tally: Tally) -> list[Message]:
-    """Store what is new, and return the messages that were not forgotten."""
+def _store(engine: Engine, who: Who, batch: Sequence[Message], tally: Tally) -> None:
+    """Store what is new, and count the rest."""
     unique = {message.id: message for message in reversed(batch)}
     marks: dict[str, Mark] = {}
     live: set[int] = set()
 
-    def choose(session: UserSession) -> list[Message]:
+    def choose(log: Log) -> list[Message]:
         nonlocal marks, live
-        marks = session.log.marks(unique)
-        live = set(session.log.numbered([mark.number for mark in marks.values()]))
+        marks = log.marks(unique)
+        live = set(log.numbered([mark.number for mark in marks.values()]))
         forgotten = {id for id, mark in marks.items() if mark.number not in live}
         wanted = _without_forgotten_turns(batch, forgotten)
         return [one for one in wanted if one.id not in marks and unique[one.id] is one]
@@ -88,7 +87,6 @@ def _store(engine: Engine, who: Who, batch: Sequence[Message], tally: Tally) -> 
             tally.skipped[_CHANGED] += 1
         else:
             tally.known += 1
-    return [one for one in batch if one.id not in marks or marks[one.id].number in live]
 
 
 def _without_forgotten_turns(batch: Sequence[Message], forgotten: set[str]) -> Iterator[Message]:
@@ -101,17 +99,11 @@ def _without_forgotten_turns(batch: Sequence[Message], forgotten: set[str]) -> I
             yield message
 
 
-def _note_requests(message: Message, requests: Instructions) -> None:
-    if message.role == "user":
-        for directive in directives(replace(message, imported=False)):
-            requests.add(directive)
-
-
 def _close(engine: Engine, who: Who, name: str) -> None:
     """Close the conversation's last chain, so that its facts exist when `load` returns."""
     with engine.reading(who) as session:
-        if session.conversations.get(name).opened is None:
+        if session.tables.conversations.get(name).opened is None:
             return
     with engine.writing(who) as session:
-        if session.owner.id:
-            chaining.close(session, session.conversations.get(name))
+        if session.tables.owner.id:
+            Chainer(engine, session).close(session.tables.conversations.get(name))

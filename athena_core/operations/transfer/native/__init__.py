@@ -3,7 +3,7 @@
 from athena_core.operations.transfer.files import Part, text_in
 
 SIGNATURE = "athena-export"
-VERSION = 1
+VERSION = 2
 
 
 def is_export(part: Part) -> bool:

@@ -6,19 +6,21 @@ from contextlib import closing
 from itertools import groupby
 
 from athena_core.engine.engine import Engine
-from athena_core.engine.session import UserSession
 from athena_core.errors import InputError
-from athena_core.operations import add, retention
+from athena_core.operations import add
+from athena_core.operations.chaining import Chainer
+from athena_core.operations.retention import enforce_cap
 from athena_core.operations.transfer.files import Part
 from athena_core.operations.transfer.native.merging import Merge
-from athena_core.operations.transfer.native.validating import Entry, Saved, read_export
+from athena_core.operations.transfer.native.validating import LogEntry, Saved, read_export
 from athena_core.operations.transfer.spool import Spool
 from athena_core.operations.transfer.tally import FORGOTTEN, Tally
 from athena_core.records import Loaded, Message
 from athena_core.storage.log import Mark, Prepared
-from athena_core.storage.owners import Who
+from athena_core.storage.owners import PROJECT, SHARED, Who
+from athena_core.storage.user_tables import UserTables
 
-Staged = Entry | Prepared
+Staged = LogEntry | Prepared
 """An entry, with its vectors if it is a message that the store lacked."""
 
 _KEPT = "messages that were forgotten there, and are still stored here"
@@ -26,9 +28,9 @@ _KEPT = "messages that were forgotten there, and are still stored here"
 
 def restore(engine: Engine, part: Part, who: Who | None, tally: Tally) -> Loaded:
     """Load every user of an export under their own name, or the one that fits into `who`."""
-    with closing(Spool[Entry]()) as spool:
+    with closing(Spool[LogEntry]()) as spool:
         users = read_export(part, spool, tally)
-        if who and len(users) > 1:
+        if who and len({_whose(saved.who) for saved in users}) > 1:
             users = _only(who, users, part, tally)
         total, done = sum(len(saved.places) for saved in users), 0
 
@@ -38,15 +40,28 @@ def restore(engine: Engine, part: Part, who: Who | None, tally: Tally) -> Loaded
             tally.stored(done / (total + 1))
 
         for saved in users:
-            _restore_user(engine, who or saved.who, saved, spool, tally, advance)
+            _restore_user(engine, _target(who, saved.who), saved, spool, tally, advance)
     return tally.report("athena")
 
 
+def _whose(who: Who) -> Who:
+    return who if who.scope == SHARED else who._replace(scope="")
+
+
+def _target(given: Who | None, saved: Who) -> Who:
+    """Return where a saved memory goes. A project's stays a project's, so that it leaks nowhere."""
+    if given is None or not saved.scope.startswith(PROJECT):
+        return given or saved
+    if given.scope == SHARED:
+        raise InputError("This export holds a user's projects, which a shared memory cannot take.")
+    return given._replace(scope=saved.scope)
+
+
 def _only(who: Who, users: list[Saved], part: Part, tally: Tally) -> list[Saved]:
-    own = [saved for saved in users if saved.who == who]
+    own = [saved for saved in users if _whose(saved.who) == _whose(who)]
     if not own:
         raise InputError(
-            f"{part.name} holds {len(users)} users, and none is {who[1]!r}. Load it for all of "
+            f"{part.name} holds {len(users)} users, and none is {who.name!r}. Load it for all of "
             "them: Athena.load(path), or no --user."
         )
     tally.skipped["other users"] += len(users) - len(own)
@@ -57,7 +72,7 @@ def _restore_user(
     engine: Engine,
     who: Who,
     saved: Saved,
-    spool: Spool[Entry],
+    spool: Spool[LogEntry],
     tally: Tally,
     advance: Callable[[int], None],
 ) -> None:
@@ -67,44 +82,44 @@ def _restore_user(
             places += map(stage.put, _embedded(engine, who, batch))
             advance(len(batch))
         with engine.writing(who, create=True, settle=False) as session:
-            merge = Merge(session, saved)
+            merge = Merge(session.tables, Chainer(engine, session), engine.embeddings, saved)
             for staged in stage.batches(places):
-                _append(engine, session, staged, tally)
+                _append(engine, session.tables, staged, tally)
             merge.finish()
-            retention.enforce(session)
+            enforce_cap(engine, session)
     tally.conversations += len(saved.conversations)
 
 
-def _embedded(engine: Engine, who: Who, batch: Sequence[Entry]) -> list[Staged]:
-    with engine.reading(who) as session:
-        known = session.log.marks([entry.id for entry in batch])
+def _embedded(engine: Engine, who: Who, batch: Sequence[LogEntry]) -> list[Staged]:
+    with engine.reading(who) as (tables, _, _):
+        known = tables.log.marks([entry.id for entry in batch])
     fresh = [entry for entry in batch if isinstance(entry, Message) and entry.id not in known]
     ready = {one.message.id: one for one in add.prepared(engine, fresh)}
     return [ready.get(entry.id, entry) for entry in batch]
 
 
-def _append(engine: Engine, session: UserSession, batch: Sequence[Staged], tally: Tally) -> None:
+def _append(engine: Engine, tables: UserTables, batch: Sequence[Staged], tally: Tally) -> None:
     entries = [one.message if isinstance(one, Prepared) else one for one in batch]
-    marks = session.log.marks([entry.id for entry in entries])
-    _count_known(session, entries, marks, tally)
+    marks = tables.log.marks([entry.id for entry in entries])
+    _count_known(tables, entries, marks, tally)
     fresh = [one for one, entry in zip(batch, entries, strict=True) if entry.id not in marks]
     for _, run in groupby(fresh, type):
         same = list(run)
         for mark in (one for one in same if isinstance(one, Mark)):
-            session.log.append_tombstone(mark)
+            tables.log.append_tombstone(mark)
         # A message has no vectors yet only if its user was erased while this load ran.
         ready = add.prepared(engine, [one for one in same if isinstance(one, Message)])
         ready += [one for one in same if isinstance(one, Prepared)]
-        session.log.append(ready)
+        tables.log.append(ready)
         tally.added += sum(one.message.role != "note" for one in ready)
         if any(one.codes is None for one in ready):
-            session.enqueue("embed")
+            tables.enqueue("embed")
 
 
 def _count_known(
-    session: UserSession, entries: Iterable[Entry], marks: dict[str, Mark], tally: Tally
+    tables: UserTables, entries: Iterable[LogEntry], marks: dict[str, Mark], tally: Tally
 ) -> None:
-    stored = session.log.numbered([mark.number for mark in marks.values()])
+    stored = tables.log.numbered([mark.number for mark in marks.values()])
     for entry in (entry for entry in entries if entry.id in marks):
         old = stored.get(marks[entry.id].number)
         if isinstance(entry, Mark):
@@ -116,7 +131,7 @@ def _count_known(
         else:
             raise InputError(
                 f"The id {entry.id!r} already belongs to a message with other content, so nothing "
-                f"was stored for {session.owner.name!r}. Load the file into another user."
+                f"was stored for {tables.owner.name!r}. Load the file into another user."
             )
 
 

@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from athena_core import validation
 from athena_core.errors import InputError
-from athena_core.knowledge.note import Note
+from athena_core.notes import Note
 from athena_core.operations.transfer.files import Part, text_in
 from athena_core.operations.transfer.native import lines
 from athena_core.operations.transfer.spool import Spool
@@ -18,7 +17,7 @@ from athena_core.storage.log import Mark
 from athena_core.storage.owners import Who
 from athena_core.validation import SYSTEM_ROLES
 
-Entry = Message | Mark
+LogEntry = Message | Mark
 """A message, or the tombstone of one."""
 
 
@@ -34,6 +33,8 @@ class Saved:
     """One user of an export. The log waits in a spool."""
 
     who: Who
+    awaits_reading: bool
+    version: int
     places: "array[int]" = field(default_factory=lambda: array("q"))
     ids: set[str] = field(default_factory=set)
     """Of messages and tombstones."""
@@ -45,8 +46,10 @@ class Saved:
     conversations: dict[str, lines.ConversationLine] = field(default_factory=dict)
     windows: dict[str, Window] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
+    old_notes: list[lines.NoteLine] = field(default_factory=list)
+    """Those of version 1, which are converted together."""
 
-    def take(self, record: object, spool: Spool[Entry]) -> None:
+    def take(self, record: object, spool: Spool[LogEntry]) -> None:
         """Take a record, which may only name what came before it."""
         match record:
             case Message() | Mark():
@@ -61,13 +64,22 @@ class Saved:
                 head = [message.read() for message in record.window_head]
                 self.conversations[record.name] = record
                 self.windows[record.name] = Window(head, record.window_after)
-            case Note():
-                self._need([record.source] if record.source else ())
-                if record.chain:  # The chain itself may be gone, as under a storage cap.
-                    validation.read_name("'chain'", record.chain)
-                self.notes.append(record)
+            case lines.NoteLine() if self.version == 1:
+                self.old_notes.append(record)
+            case lines.NoteLine():
+                self._note(record.read())
 
-    def _log(self, entry: Entry, spool: Spool[Entry]) -> None:
+    def finish(self) -> None:
+        """Take the end of the user's records."""
+        for note in lines.upgraded_notes(self.old_notes):
+            self._note(note)
+        self.old_notes.clear()
+
+    def _note(self, note: Note) -> None:
+        self._need([note.source] if note.source else ())
+        self.notes.append(note)
+
+    def _log(self, entry: LogEntry, spool: Spool[LogEntry]) -> None:
         if entry.id in self.ids:
             raise InputError(f"the id {entry.id!r} is used twice; give each message its own.")
         self.ids.add(entry.id)
@@ -96,18 +108,22 @@ class Saved:
                 )
 
 
-def read_export(part: Part, spool: Spool[Entry], tally: Tally) -> list[Saved]:
+def read_export(part: Part, spool: Spool[LogEntry], tally: Tally) -> list[Saved]:
     """Return the users of an export, or refuse all of it."""
     users: list[Saved] = []
-    is_whole = False
+    is_whole, version = False, 0
     with text_in(part) as text:
         for line in filter(str.strip, text.pieces(-1)):
             record = lines.parse(line)
             if isinstance(record, lines.Header) and users and not is_whole:
                 raise InputError("another export starts here, and the one before it was cut short.")
             is_whole = isinstance(record, lines.End)
+            version = record.version if isinstance(record, lines.Header) else version
+            if users and isinstance(record, lines.UserLine | lines.End):
+                users[-1].finish()
             if isinstance(record, lines.UserLine):
-                users.append(Saved((record.tenant, record.name)))
+                who = Who(record.tenant, record.name, record.scope)
+                users.append(Saved(who, record.awaits_reading, version))
             elif users:
                 users[-1].take(record, spool)
             elif not isinstance(record, lines.Header | lines.End):

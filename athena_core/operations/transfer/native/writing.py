@@ -4,17 +4,17 @@ import heapq
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import fields
 from typing import Any
 
 from athena_core.engine.engine import Engine
-from athena_core.engine.session import UserSession
 from athena_core.operations.transfer.files import PathLike, written_privately
 from athena_core.operations.transfer.native import SIGNATURE, VERSION
 from athena_core.records import Message
 from athena_core.storage import jobs, owners
 from athena_core.storage.log import Logged, Mark
+from athena_core.storage.note_log import pack_note
 from athena_core.storage.owners import Who
+from athena_core.storage.user_tables import UserTables
 
 Record = dict[str, Any]
 
@@ -26,19 +26,26 @@ def export(engine: Engine, path: PathLike, who: Who | None = None) -> int:
     count = 0
     with written_privately(path) as file:
         file.write(_encode({"type": SIGNATURE, "version": VERSION}) + "\n")
-        for user in [who] if who else owners.everyone(engine.database):
-            with engine.writing(user) as session:  # The lock keeps the records true to each other.
-                for record in _records(session) if session.owner.id else ():
+        for user in (
+            owners.with_projects(engine.database, who) if who else owners.everyone(engine.database)
+        ):
+            with engine.writing(user) as (
+                tables,
+                _,
+                _,
+            ):  # The lock keeps the records true to each other.
+                for record in _records(tables) if tables.owner.id else ():
                     file.write(_encode(record) + "\n")
                     count += record["type"] == "message" and record["conversation"] != ""
         file.write(_encode({"type": "end"}) + "\n")
     return count
 
 
-def _records(session: UserSession) -> Iterator[Record]:
-    yield {"type": "user", "tenant": session.owner.tenant, "name": session.owner.name}
+def _records(tables: UserTables) -> Iterator[Record]:
+    is_unread = bool(jobs.subjects(tables.sql, "read", tables.owner.id))
+    yield {"type": "user", **tables.owner.who._asdict(), "awaits_reading": is_unread}
     ids: dict[int, str] = {}
-    runs: list[Iterable[Logged | Mark]] = [session.log.between(), session.log.tombstones()]
+    runs: list[Iterable[Logged | Mark]] = [tables.log.between(), tables.log.tombstones()]
     for entry in heapq.merge(*runs, key=lambda entry: entry.number):
         if isinstance(entry, Logged):
             record = {"type": "message", **_message(entry.message)}
@@ -47,12 +54,13 @@ def _records(session: UserSession) -> Iterator[Record]:
             del record["number"]
         ids[entry.number] = record["id"]
         yield record
-    yield from _retrievals(session, ids)
-    yield from _chains(session, ids)
-    yield from _conversations(session, ids)
-    for note in session.notes.between(0, session.owner.notes):
-        values = {field.name: getattr(note, field.name) for field in fields(note)}
-        yield {"type": "note", "kind": type(note).__name__, "fields": values}
+    yield from _retrievals(tables, ids)
+    yield from _chains(tables, ids)
+    yield from _conversations(tables, ids)
+    for note in tables.notes.all().values():
+        values = json.loads(pack_note(note))
+        del values["number"]
+        yield {"type": "note", "kind": note.tag, "fields": values}
 
 
 def _message(message: Message) -> Record:
@@ -67,25 +75,25 @@ def _message(message: Message) -> Record:
     }
 
 
-def _retrievals(session: UserSession, ids: dict[int, str]) -> Iterator[Record]:
+def _retrievals(tables: UserTables, ids: dict[int, str]) -> Iterator[Record]:
     events: defaultdict[tuple[int, float], list[str]] = defaultdict(list)
-    for use in sorted(session.retrievals.all()):
+    for use in sorted(tables.retrievals.all()):
         events[use.event, use.at].append(ids[use.message])
     for (_, at), messages in sorted(events.items()):
         yield {"type": "retrieval", "at": at, "messages": messages}
 
 
-def _chains(session: UserSession, ids: dict[int, str]) -> Iterator[Record]:
-    waiting = jobs.subjects(session.sql, "distill", session.owner.id)
-    for chain in sorted(session.chains.since(0), key=lambda chain: chain.members):
+def _chains(tables: UserTables, ids: dict[int, str]) -> Iterator[Record]:
+    waiting = jobs.subjects(tables.sql, "distill", tables.owner.id)
+    for chain in sorted(tables.chains.since(0), key=lambda chain: chain.members):
         record = {"type": "chain", **chain._asdict(), "awaits_llm": chain.id in waiting}
         del record["codes"]
         yield record | {"members": [ids[number] for number in chain.members]}
 
 
-def _conversations(session: UserSession, ids: dict[int, str]) -> Iterator[Record]:
-    for conversation in session.conversations.all():
-        base = session.conversations.window_base(conversation.name)
+def _conversations(tables: UserTables, ids: dict[int, str]) -> Iterator[Record]:
+    for conversation in tables.conversations.all():
+        base = tables.conversations.window_base(conversation.name)
         yield {
             "type": "conversation",
             "name": conversation.name,

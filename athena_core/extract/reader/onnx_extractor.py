@@ -1,0 +1,156 @@
+"""The default extractor."""
+
+import os
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from athena_core.extract.own_words import guarded, readable_parts
+from athena_core.extract.reader import labels
+from athena_core.extract.reader.network import Encoded, Network, load_network
+from athena_core.extract.reader.tagging import Span, clause_spans, marked, sigmoid, softmax
+from athena_core.extract.summary import summarise
+from athena_core.ids import fingerprint
+from athena_core.models.onnx import DEFAULT_MODEL
+from athena_core.models.vectors import Vectors, quantise
+from athena_core.readings import Clause, ClauseKind, Need, NeedKind, Summary
+from athena_core.records import Message
+from athena_core.text.sentences import sentences
+
+SHORT_STATEMENT = 280  # Characters. In a language that it cannot read, such a message is kept.
+_QUESTION = 120  # Characters of the question that an answer is quoted with.
+_REMEMBERED = 32  # Texts whose states are kept, so that `recall` and `add` share one reading.
+_KINDS: dict[str, ClauseKind] = {
+    "fact": "fact",
+    "rule": "instruction",
+    "unrule": "withdrawal",
+    "forget": "forget",
+    "todo": "todo",
+    "done": "done",
+}
+_NEEDS: tuple[NeedKind, ...] = ("nothing", "profile", "lookup", "overview", "resume", "about_me")
+_NAMES: tuple[Any, ...] = ("", "person", "role", "project", "tool", "place", "organisation")
+
+
+class OnnxExtractor:
+    """Reads English with a small model that runs in this process.
+
+    Its base is the default embedding model, which is fetched once. `model` may be a folder that
+    holds a copy of it, as for `OnnxEmbedder`.
+    """
+
+    def __init__(self, model: str | os.PathLike[str] = DEFAULT_MODEL) -> None:
+        self._model = os.fspath(model)
+        self._recent: OrderedDict[int, Encoded] = OrderedDict()
+
+    def read(self, text: str, before: str) -> list[Clause]:
+        """Return what lasts in a user's message, given the turn before it."""
+        clauses: list[Clause] = []
+        for n, part in enumerate(readable_parts(text)):
+            clauses += self._read_part(part, "" if n else before)
+        return guarded(clauses, text)
+
+    def need(self, query: str, before: str) -> Need:
+        """Say what a query needs."""
+        parts = enumerate(readable_parts(query))
+        states = [self._encoded(part, "" if n else before).states for n, part in parts]
+        if not sum(map(len, states)):
+            return Need()
+        head, mean = self._network.head, np.concatenate(states).mean(axis=0)
+        kinds = softmax(head("need", mean))
+        if head("foreign", mean)[0] > 0:  # Its guess is worth little, so lean towards the profile.
+            kinds = (kinds + (np.array(_NEEDS) == "profile")) / 2
+        return Need(
+            dict(zip(_NEEDS, kinds.tolist(), strict=True)),
+            dict(zip(labels.FACETS, sigmoid(head("bearing", mean)).tolist(), strict=True)),
+            quantise(head("request", mean)).tobytes(),
+        )
+
+    def distil(self, messages: Sequence[Message], clauses: Sequence[Clause]) -> Summary:
+        """Sum up a closed chain in its own sentences."""
+        return summarise(messages, clauses)
+
+    @property
+    def _network(self) -> Network:
+        return load_network(self._model)
+
+    def _encoded(self, text: str, before: str) -> Encoded:
+        key = fingerprint(text, before)
+        if (encoded := self._recent.get(key)) is None:
+            encoded = self._recent[key] = self._network.encode(text, before)
+            if len(self._recent) > _REMEMBERED:
+                self._recent.popitem(last=False)
+        return encoded
+
+    def _read_part(self, text: str, before: str) -> Iterator[Clause]:
+        head, (states, offsets) = self._network.head, self._encoded(text, before)
+        if not len(states):
+            return
+        kinds, marks = softmax(head("kind", states)), sigmoid(head("marks", states))
+        if head("foreign", mean := states.mean(axis=0))[0] > 0:
+            is_statement = (
+                not text.rstrip().endswith(("?", "？")) and head("need", mean).argmax() == 0
+            )
+            if len(text) <= SHORT_STATEMENT and (is_statement or kinds[:, 1].max() > 0.5):
+                yield Clause("unread", text.strip(), **self._weighed(mean))
+            return
+        for span in clause_spans(text, offsets, kinds, marks[:, 0]):
+            yield self._clause(
+                text,
+                before,
+                span,
+                Encoded(states[span.tokens], offsets[span.tokens]),
+                marks[span.tokens],
+            )
+
+    def _clause(
+        self, text: str, before: str, span: Span, encoded: Encoded, marks: Vectors
+    ) -> Clause:
+        head, (states, offsets) = self._network.head, encoded
+        mean = states.mean(axis=0)
+
+        def choice(name: str, choices: Sequence[str]) -> str:
+            chances = softmax(head(name, mean))
+            return choices[int(chances.argmax())] if chances.max() >= 0.4 else choices[0]
+
+        def longest(chances: Vectors) -> str:
+            words = marked(text, offsets, (chances >= min(0.5, chances.max())).astype(int))
+            return max((found for found, _ in words), key=len, default="")
+
+        flags = dict(zip(labels.FLAGS, sigmoid(head("flags", mean)).tolist(), strict=True))
+        names = marked(text, offsets, head("name", states).argmax(axis=1))
+        is_fact = span.kind == "fact"
+        is_other = is_fact and head("whom", mean).argmax() != 0
+        return Clause(
+            _KINDS[span.kind],
+            text[span.start : span.end],
+            value=longest(marks[:, 1]) if is_fact or marks[:, 1].max() >= 0.5 else "",
+            subject=longest(marks[:, 2]) if is_other else "",
+            predicate=labels.PREDICATES[choice("attribute", labels.ATTRIBUTES)]
+            if is_fact
+            else choice("matter", labels.MATTERS),
+            change=round(flags["change"], 2),
+            end=round(flags["end"], 2),
+            additive=max(flags["also"], flags["past"]) >= 0.5,
+            temporary=flags["temp"] >= 0.5,
+            local=flags["here"] >= 0.5,
+            question=_question_in(before) if flags["leans"] >= 0.4 else "",
+            names=tuple(dict.fromkeys((name, _NAMES[kind]) for name, kind in names)),
+            **self._weighed(mean),
+        )
+
+    def _weighed(self, mean: Vectors) -> dict[str, Any]:
+        """Return the fields by which a clause is chosen for a request."""
+        head = self._network.head
+        return {
+            "facet": labels.FACETS[int(head("facet", mean).argmax())],
+            "harm": round(float(softmax(head("harm", mean)) @ np.arange(3)), 2),
+            "vector": quantise(np.array([head("topic", mean), head("use", mean)])).tobytes(),
+        }
+
+
+def _question_in(before: str) -> str:
+    asked = [sentence for sentence in sentences(before[-3 * _QUESTION :]) if sentence.endswith("?")]
+    return asked[-1] if asked and len(asked[-1]) <= _QUESTION else ""

@@ -1,1 +1,0 @@
-"""The parts of reading a standing instruction: whose words, what grammar, which matter."""

@@ -1,0 +1,125 @@
+"""A run: the statements that say one thing, and what later became of it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, timezone
+from functools import cached_property
+
+from athena_core.ids import stable_id
+from athena_core.models.vectors import Vectors, topic_and_use
+from athena_core.notes import USER, Statement
+from athena_core.readings import Clause
+from athena_core.records import Fact
+from athena_core.text.terms import terms
+
+DOUBT = 0.3  # The chance that one statement was misread or not meant.
+
+
+@dataclass(eq=False)
+class Run:
+    """Statements that agree, oldest first, with nothing between them that ends them."""
+
+    statements: list[Statement]
+    subject: str
+    """The case-folded name of whom it is about, after aliases."""
+    position: int
+    """Its place among the user's runs, in time order."""
+    successor: "Run | None" = None
+    """The run that surely ended it."""
+    amendments: list["Run"] = field(default_factory=list)
+    """Later runs that may have changed it, the successor among them."""
+    amends: "Run | None" = None
+    """The earlier run that it most likely changes."""
+
+    @cached_property
+    def clause(self) -> Clause:
+        """Its first statement's clause, by which it is compared with others."""
+        return self.statements[0].clause
+
+    @cached_property
+    def topic(self) -> Vectors:
+        return topic_and_use(self.clause.vector)[0]
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return frozenset(terms(self.clause.text))
+
+    @cached_property
+    def value_terms(self) -> frozenset[str]:
+        return frozenset(terms(self.clause.value))
+
+    @property
+    def id(self) -> str:
+        first = self.statements[0]
+        return stable_id("fact", first.source, first.clause.text)
+
+    @property
+    def worded(self) -> Statement:
+        """The statement that is quoted: one that was remembered, or else the fullest."""
+        return max(self.statements, key=lambda s: (s.remembered, len(s.clause.text)))
+
+    @property
+    def text(self) -> str:
+        clause = self.worded.clause
+        return f"({clause.question}) {clause.text}" if clause.question else clause.text
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(statement.source for statement in self.statements))
+
+    @property
+    def since(self) -> datetime:
+        return said_at(self.statements[0])
+
+    @property
+    def until(self) -> datetime | None:
+        ends = [self.successor.since] if self.successor else []
+        if (expiry := self.statements[-1].until) is not None:
+            ends.append(datetime.fromtimestamp(expiry, self.since.tzinfo))
+        return min(ends, default=None)
+
+    def holds(self, now: float) -> bool:
+        """Tell whether nothing has ended it, and it has not run out."""
+        expiry = self.statements[-1].until
+        return self.successor is None and (expiry is None or now < expiry)
+
+    def later(self) -> list["Run"]:
+        """Return what must be shown with it: all that may have changed it, and changed those."""
+        found, waiting = {}, list(self.amendments)
+        while waiting:
+            if (run := waiting.pop()) not in found:
+                found[run] = run.position
+                waiting += run.amendments
+        current = (run for run in found if run.successor is None)
+        return sorted(current, key=found.__getitem__)
+
+    def fact(self) -> Fact:
+        """Return the run as a record."""
+        first, clause, sources = self.statements[0], self.clause, self.sources
+        return Fact(
+            id=self.id,
+            text=self.text,
+            sources=sources,
+            subject=subject_of(first),
+            predicate=clause.predicate or clause.facet or "noted",
+            value=clause.value or clause.text,
+            confidence=1.0 if self.worded.remembered else confidence(len(sources)),
+            since=self.since,
+            until=self.until,
+            facet=clause.facet,
+            speaker=first.speaker or None,
+        )
+
+
+def subject_of(statement: Statement) -> str:
+    """Return whom a statement is about, as it was written."""
+    return statement.clause.subject or statement.speaker or USER
+
+
+def said_at(statement: Statement) -> datetime:
+    """Return when a statement was made, on its speaker's clock."""
+    return datetime.fromtimestamp(statement.at, timezone(timedelta(seconds=statement.offset)))
+
+
+def confidence(statements: int) -> float:
+    """Return how sure so many separate statements make a thing."""
+    return round(1 - DOUBT**statements, 4)

@@ -1,0 +1,113 @@
+"""Whether a later statement changes an earlier one: a logistic regression, and a small table."""
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import Path
+
+import orjson
+
+from athena_core.knowledge.runs import Run
+from athena_core.text.lexicon import REGIONS
+
+WEIGHTS_FILE = Path(__file__).with_name("succession.json")
+
+MAYBE = 0.12  # From this probability, the later statement is shown with the earlier.
+SURE = 0.8  # From this one, a statement that announces a change ends the earlier.
+SURE_OF_ONE_VALUE = 0.3  # The same, where both give a value for a predicate of `ONE_VALUE`.
+COMPLETES = 0.4
+
+ONE_VALUE = frozenset(
+    {"lives in", "works at", "works as", "manager", "partner", "age", "diet", "phone", "drives"}
+    | {"plan", "income"}
+)
+"""A new value replaces the old, if it comes with a word of change."""
+_ONE_NAME = frozenset(("lives in", "works at", "manager"))  # No word of change is needed.
+
+
+def pair_features(old: Run, new: Run, cosine: float, best_cosine: float) -> dict[str, float]:
+    """Return the evidence that `new` changes `old`. `best_cosine` is with any earlier run."""
+    before, after = old.clause, new.clause
+    shared = len(old.terms & new.terms)
+    announced = max(after.change, after.end)
+    same_predicate = bool(after.predicate) and after.predicate == before.predicate
+    same_subject = old.subject == new.subject
+    names = [{name.casefold() for name, _ in clause.names} for clause in (before, after)]
+    numbers = [{term for term in run.terms if not term.isalpha()} for run in (old, new)]
+    return {
+        "bias": 1,
+        "cosine": cosine,
+        "below the best cosine": best_cosine - cosine,
+        "announces a change": announced,
+        "states an end": after.end,
+        "adds a value": after.additive,
+        "same predicate": same_predicate,
+        "same predicate of one value": same_predicate and same_subject and is_one_valued(new),
+        "same facet": after.facet == before.facet,
+        "same subject": same_subject,
+        "shares a term": shared > 0,
+        "share of terms": shared / (min(len(old.terms), len(new.terms)) or 1),
+        "names the old value": not old.value_terms.isdisjoint(new.terms),
+        "shares a name": not names[0].isdisjoint(names[1]),
+        "other names": all(names) and names[0].isdisjoint(names[1]),
+        "other numbers": all(numbers) and numbers[0].isdisjoint(numbers[1]),
+        "follows at once": new.statements[0].follows == old.statements[-1].source,
+        "the earlier is an end": before.end,
+        "the earlier was ended": old.successor is not None,
+        "completes a fact": after.kind == "done" and before.kind == "fact",
+    }
+
+
+def chance_of_change(kind: str, features: Mapping[str, float]) -> float:
+    """Return the probability that a "fact" was changed, or a "todo" completed."""
+    weights = _fitted_succession()[kind]
+    return 1 / (1 + math.exp(-sum(weights[name] * value for name, value in features.items())))
+
+
+def is_one_valued(run: Run) -> bool:
+    return run.clause.predicate in ONE_VALUE
+
+
+def without_rivals(runs: Iterable[Run], nearer: Iterable[Run]) -> list[Run]:
+    """Return the user's own facts, less those for which a project's facts give another value."""
+    taken = {(run.subject, run.clause.predicate) for run in nearer if is_one_valued(run)}
+    return [run for run in runs if (run.subject, run.clause.predicate) not in taken]
+
+
+def surely_ends(old: Run, new: Run, chance: float | None, *, is_likeliest: bool) -> bool:
+    """Tell whether a fact ends another. `chance` is None where one of them has no vector."""
+    before, after, said = old.clause, new.clause, new.statements[0]
+    is_passing = after.additive or after.temporary or said.until is not None
+    if is_passing or said.undated or old.statements[-1].undated:
+        return False
+    if said.source == old.statements[-1].source or old.subject != new.subject:
+        return False
+    is_announced = max(after.change, after.end) >= 0.5
+    if is_one_valued(new) and after.predicate == before.predicate and after.end < 0.5:
+        is_other = not (old.value_terms <= new.value_terms or new.value_terms <= old.value_terms)
+        is_meant = is_announced or _are_rival_names(old, new)
+        if is_other and is_meant and (chance is None or chance >= SURE_OF_ONE_VALUE):
+            return True
+    # Wrongly ending an allergy is the worst mistake, so the words must name what they end.
+    is_named = before.harm < 1.7 or not old.value_terms.isdisjoint(new.terms)
+    return is_announced and is_likeliest and is_named and (chance or 0) >= SURE
+
+
+def _are_rival_names(old: Run, new: Run) -> bool:
+    """Tell whether both values are names that exclude each other, as two towns do."""
+    if new.clause.predicate not in _ONE_NAME or new.subject.startswith("my "):
+        return False  # Two of "my friend" may be two friends.
+    names = [
+        next(
+            (n.casefold() for n, kind in r.clause.names if n in r.clause.value and kind != "role"),
+            "",
+        )
+        for r in (old, new)
+    ]
+    return all(names) and (names[0] in REGIONS) == (names[1] in REGIONS)
+
+
+@cache
+def _fitted_succession() -> dict[str, dict[str, float]]:
+    weights: dict[str, dict[str, float]] = orjson.loads(WEIGHTS_FILE.read_bytes())
+    return weights

@@ -1,0 +1,97 @@
+"""Reads users' messages with the extractor, and stores what they teach."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from athena_core.engine.engine import Engine
+from athena_core.engine.session import UserSession
+from athena_core.engine.tails import Tail
+from athena_core.extract.annotation import annotate
+from athena_core.notes import Note
+from athena_core.operations.withholding import follow_request, withheld_reply
+from athena_core.readings import Clause
+from athena_core.records import Message
+from athena_core.storage.log import Logged
+
+_CORRECTED_WITHIN = timedelta(minutes=30)
+
+
+class Preceding(NamedTuple):
+    """What came before a message in its conversation."""
+
+    text: str = ""
+    """Of the turn just before."""
+    said: Message | None = None
+    """The last user message."""
+
+    def then(self, message: Message) -> "Preceding":
+        """Return what comes before the message after this one."""
+        if message.role == "user":
+            return Preceding(message.safe_text, message)
+        is_spoken = message.role == "assistant" and message.safe_text
+        return self._replace(text=message.safe_text) if is_spoken else self
+
+    def followed_by(self, message: Message) -> str:
+        """Return the id of the last user message, if the same speaker has only just sent it."""
+        said = self.said
+        is_recent = said and abs(message.at - said.at) <= _CORRECTED_WITHIN
+        return said.id if said and is_recent and said.name == message.name else ""
+
+
+def preceding(earlier: Iterable[Message]) -> Preceding:
+    """Return what comes before the message that follows these."""
+    before = Preceding()
+    for message in earlier:
+        before = before.then(message)
+    return before
+
+
+def preceding_in(tail: Tail) -> Preceding:
+    """Return what comes before the next message of a conversation."""
+    return preceding(member.message for member in tail.members)
+
+
+def in_context(
+    messages: Iterable[Message], starts: Mapping[str, Preceding]
+) -> Iterator[tuple[Message, Preceding]]:
+    """Yield each message with what precedes it, given that for each conversation's first."""
+    latest = dict(starts)
+    for message in messages:
+        before = latest.get(message.conversation, Preceding())
+        latest[message.conversation] = before.then(message)
+        yield message, before
+
+
+def is_readable(message: Message) -> bool:
+    """Only what people say, and what `remember` is given, teaches anything."""
+    return message.role in ("user", "note") and bool(message.safe_text.strip())
+
+
+class Reading(NamedTuple):
+    """What the extractor made of a message. The clauses are None if it could not be read yet."""
+
+    before: Preceding
+    clauses: Sequence[Clause] | None = ()
+
+
+def learn(engine: Engine, session: UserSession, batch: Iterable[tuple[Logged, Reading]]) -> None:
+    """Store the notes of messages that are in the log, and follow their requests to forget."""
+    notes: list[Note] = []
+    unread: list[int] = []
+    for logged, (before, clauses) in batch:
+        number, message, _ = logged
+        if not is_readable(message):
+            notes += withheld_reply(session.indexes.knowledge, logged, before.said)
+            continue
+        if clauses is None:
+            unread.append(number)
+        follows = before.followed_by(message) if engine.extraction.is_on else ""
+        notes += annotate(message, number, clauses or (), follows)
+        for request in (c for c in clauses or () if c.kind == "forget" and message.role == "user"):
+            session.tables.notes.append(notes)
+            notes = []
+            follow_request(engine, session, logged, request, follows)
+    session.tables.notes.append(notes)
+    if unread:
+        session.tables.enqueue("read", f"{unread[0]}-{unread[-1]}")

@@ -1,0 +1,285 @@
+"""Gathers what one memory offers for a request, from each of its tiers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from athena_core.engine.engine import Engine
+from athena_core.engine.session import UserSession
+from athena_core.knowledge.runs import Run
+from athena_core.knowledge.standing import overridden
+from athena_core.knowledge.succession import without_rivals
+from athena_core.lifecycle.recurrence import CHATTER_BELOW
+from athena_core.notes import Directive
+from athena_core.operations.asker import Asker
+from athena_core.operations.inspection import recurring_topic
+from athena_core.recall import entries
+from athena_core.recall.intents import asks_for_overview, asks_to_resume
+from athena_core.recall.layout import Entry, Part
+from athena_core.recall.packing import Group, Offerings
+from athena_core.recall.question import Question
+from athena_core.recall.ranking import Offer
+from athena_core.recall.selection import Audience, choose_profile
+from athena_core.records import Relation
+from athena_core.storage.chains import ClosedChain
+from athena_core.storage.log import Logged
+from athena_core.storage.owners import SHARED
+from athena_core.text.terms import terms
+
+RETRIEVED = 3  # The best matches, whose chains a recall warms.
+_HOTTEST = 4
+_FEW_RELATIONS = 4
+_TERSE = 4  # A correction of so few terms makes no sense without what it corrects.
+_LEAST_LINE = 5  # Tokens.
+
+
+class Offering:
+    """One memory's part in one recall."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        session: UserSession,
+        question: Question,
+        audience: Audience,
+        budget: int,
+    ) -> None:
+        self._tables, self._settings, self._replicas = (
+            session.tables,
+            engine.settings,
+            engine.replicas,
+        )
+        self._knowledge, self._closed = session.indexes.knowledge, session.indexes.chains
+        self._question, self._audience, self._budget = question, audience, budget
+        self._now, self._zone = session.now.timestamp(), session.now.tzinfo
+        self._instructions = self._knowledge.instructions.at(self._now)
+        owner = session.tables.owner
+        self._origin = owner.name if owner.scope == SHARED else None
+        self.matches: dict[str, int] = {}
+        """The id and number of each message that matched, best first."""
+
+    def gather(
+        self,
+        asker: Asker,
+        offers: Sequence[Offer],
+        nearer: "Nearer",
+        *,
+        share: int,
+        is_opening: bool,
+    ) -> Offerings:
+        """Return the offerings. What loses a conflict with `nearer` is left out."""
+        logged = self._tables.log.numbered({offer.number for offer in offers})
+        offers = [offer for offer in offers if offer.number in logged]
+        best = sorted((offer for offer in offers if offer.matched), key=lambda offer: -offer.score)
+        self.matches = {logged[offer.number].message.id: offer.number for offer in best}
+        passages = {o: e for o in offers if (e := self._passage(logged[o.number], o))}
+        count, requests = self._requests(asker, nearer)
+        audience, text = self._audience, self._question.text
+        is_resuming = asks_to_resume(text) or audience.chance("resume") >= 0.6
+        wants_nothing = audience.chance("nothing") >= 0.5 and len(audience.terms) > 1
+        offerings = Offerings(
+            request_count=count,
+            requests=requests,
+            resumed=list(self._unasked_topics(asked=True)) if is_resuming else [],
+            topics=list(self._matching_topics(best[:RETRIEVED])),
+            leading=[passages[offer] for offer in best[:1] if offer in passages],
+            profile=self._profile(offers, nearer, share) if self._settings.profile else [],
+            linked=list(map(self._with_changes, *self._from_graph())),
+            passages=list(passages.values()),
+            opening=list(self._unasked_topics(asked=False))
+            if is_opening and self._settings.profile and not wants_nothing
+            else [],
+        )
+        return _labelled(offerings, self._origin) if self._origin else offerings
+
+    def _requests(self, asker: Asker, nearer: "Nearer") -> tuple[int, list[Entry]]:
+        count, wanted = self._instructions.by_need(
+            asker.agent, asker.conversation, self._question.text
+        )
+        held = list(islice(wanted, self._budget // _LEAST_LINE + 1))
+        if len(asker.readable) > 1:
+            directives = self._instructions.directives_of(held)
+            # A team's instruction is the operator's, which no user's words set aside.
+            lost = set() if self._origin else overridden(directives, nearer.directives)
+            held, count = [one for one in held if one.id not in lost], count - len(lost)
+            nearer.directives += directives
+        return count, list(map(entries.of_instruction, held))
+
+    def _profile(self, offers: Sequence[Offer], nearer: "Nearer", share: int) -> list[Group]:
+        chosen = choose_profile(
+            self._knowledge.fold,
+            self._closed,
+            self._audience,
+            {offer.number: offer.score for offer in reversed(offers)},
+            share=share,
+            now=self._now,
+            fade_below=self._settings.fade_below,
+        )
+        reasons: dict[Run, str] = {}
+        room = 5 * self._budget  # Characters: more than the budget can hold.
+        for run, why in chosen:
+            reasons[run] = why
+            if (room := room - len(run.text)) < 0 or (not share and len(reasons) == RETRIEVED):
+                break
+        runs = without_rivals(reasons, () if self._origin else nearer.facts)
+        nearer.facts += runs
+        return list(filter(None, (self._with_changes(run, reasons[run]) for run in runs)))
+
+    def _with_changes(self, run: Run, why: str) -> Group:
+        """Return a fact after all that may have changed it, or nothing if those are private."""
+        later = run.later()
+        if not all(map(self._audience.may_see, later)):
+            return []
+        earlier = (
+            run.amends
+            if run.amends and len(run.terms) <= _TERSE and not run.clause.subject
+            else None
+        )
+        is_needed = (
+            earlier
+            and run.statements[0].follows in earlier.sources
+            and self._audience.may_see(earlier)
+        )
+        group = [(new, "it may change another fact") for new in later] + [(run, why)]
+        group += [(earlier, "a later fact corrects it")] if earlier and is_needed else []
+        return [
+            entries.of_fact(one, reason, self._heat(one.statements[-1].number))
+            for one, reason in group
+        ]
+
+    def _passage(self, logged: Logged, offer: Offer) -> Entry | None:
+        """Return a passage with its remarks, less private matters that the request cannot need."""
+        message, hidden = logged.message, self._hidden_in(logged.number)
+        if message.role != "user" and self._repeats_a_private_matter(logged):
+            return None
+        remarks = self._remarks(message.id)
+        if not remarks and offer.is_dated and offer.score == 1:
+            remarks = [entries.days_meant(message, offer)]
+        heat, cuts = self._heat(offer.number), [run.clause.text for run in hidden]
+        entry = entries.of_passage(message, offer, heat, "; ".join(remarks), cuts)
+        shown = set(terms(entry.item.text)) if hidden else set()
+        if hidden and (
+            shown.isdisjoint(self._audience.terms) or any(r.value_terms & shown for r in hidden)
+        ):
+            return None
+        return entry
+
+    def _hidden_in(self, number: int) -> list[Run]:
+        sources = {note.source for note in self._knowledge.learned_from([number])}
+        runs = (run for source in sources for run in self._knowledge.runs_in(source))
+        return [run for run in runs if not self._audience.may_find(run)]
+
+    def _repeats_a_private_matter(self, reply: Logged) -> bool:
+        hidden = self._hidden_in(reply.number - 1)
+        said = set(terms(reply.message.safe_text[:4000])) if hidden else set()
+        return any(not run.value_terms.isdisjoint(said) for run in hidden)
+
+    def _remarks(self, id: str) -> list[str]:
+        corrections = self._knowledge.fold.timeline.corrections.get(id, ())
+        remarks = entries.what_changed(
+            self._knowledge.runs_in(id), corrections, self._now, self._audience.may_find
+        )
+        if (successors := self._instructions.retired(id)) is not None:
+            remarks += entries.what_replaced(successors, self._zone)
+        wrong = (one.text for one in self._knowledge.wrong.get(id, ()) if one.origin == "caller")
+        return [*remarks, *(f"retracted as wrong: {text}" for text in wrong)]
+
+    def _from_graph(self) -> tuple[list[Run], list[str]]:
+        """Return what the graph knows around the things that the question names."""
+        named = self._knowledge.fold.graph.named_in(self._question.text)
+        owner, limit = self._tables.owner, 6 * _FEW_RELATIONS
+        relations = self._replicas.around(owner, self._knowledge, named, limit) if named else []
+        if len(relations) > _FEW_RELATIONS:
+            relations = _following(relations, set(islice(self.matches, RETRIEVED)))
+        stated = ((r.text, run) for r in relations for run in self._knowledge.runs_in(r.sources[0]))
+        runs = [
+            run
+            for run in dict.fromkeys(run for text, run in stated if run.text == text)
+            if self._audience.may_see(run)
+        ]
+        return runs, ["linked in the graph to a name in the question"] * len(runs)
+
+    def _matching_topics(self, best: Sequence[Offer]) -> Iterator[Entry]:
+        """Yield the open items of the chains that match, and on request their summaries."""
+        chains = [chain for offer in best if (chain := self._closed.holding(offer.number))]
+        if chains and (pattern := recurring_topic(self._tables.log, self._closed, chains[0].topic)):
+            yield entries.of_pattern(
+                pattern, self._closed.on_topic(chains[0].topic)[-1], self._zone
+            )
+        vector, wants_overview = self._question.vector, asks_for_overview(self._question.text)
+        if wants_overview and chains and vector is not None:
+            chains += [chain for chain, _ in self._closed.nearest(vector, 1)]
+        for chain in {chain.id: chain for chain in chains}.values():
+            yield from self._of_chain(
+                chain, "its topic matches the question", summary=wants_overview
+            )
+
+    def _unasked_topics(self, *, asked: bool) -> Iterator[Entry]:
+        """Yield the hottest topics and the newest. One that has faded comes only if `asked`."""
+        closed = self._closed
+        chains = {closed.newest.id: (closed.newest, "the newest topic")} if closed.newest else {}
+        for chain in closed.hottest(_HOTTEST, self._now) if chains else ():
+            chains.setdefault(chain.id, (chain, "one of the hottest topics"))
+        wanted = [
+            (chain, why)
+            for chain, why in chains.values()
+            if asked or closed.heat_of(chain, self._now) >= self._settings.fade_below
+        ]
+        for chain, why in wanted:
+            yield from self._of_chain(chain, why, summary=False)
+        todos = self._knowledge.current("todo", self._now)[::-1] if asked else []
+        for todo in filter(self._audience.may_find, todos[:_HOTTEST]):
+            yield entries.of_open_item(todo, "still open", None, self._zone)
+        for chain, why in wanted:
+            if chain.importance >= CHATTER_BELOW:
+                yield from self._of_chain(chain, why, summary=True)
+
+    def _of_chain(self, chain: ClosedChain, why: str, *, summary: bool) -> Iterator[Entry]:
+        heat = self._closed.heat_of(chain, self._now)
+        for todo in filter(
+            self._audience.may_find, self._knowledge.open_items(chain.members, self._now)
+        ):
+            yield entries.of_open_item(todo, why, heat, self._zone)
+        if summary and chain.summary and not any(map(self._hidden_in, chain.members)):
+            ids = list(self._tables.log.ids(chain.members).values())
+            if not any(map(self._remarks, ids)):
+                yield entries.of_summary(chain, ids, why, heat, self._zone)
+
+    def _heat(self, number: int) -> float | None:
+        chain = self._closed.holding(number) if number >= 0 else None
+        return chain and self._closed.heat_of(chain, self._now)
+
+
+class Nearer:
+    """What the memories that were read first, such as a project's, have already settled."""
+
+    def __init__(self) -> None:
+        self.directives: list[Directive] = []
+        self.facts: list[Run] = []
+
+
+def _following(relations: list[Relation], matched: set[str]) -> list[Relation]:
+    """Keep the relations that the best matches state, and those that lead on from them."""
+    stated = [relation for relation in relations if not matched.isdisjoint(relation.sources)]
+    ends = {relation.object for relation in stated}
+    return stated + [r for r in relations if r.subject in ends and r not in stated]
+
+
+def _labelled(offerings: Offerings, origin: str) -> Offerings:
+    """Return a shared memory's offerings, each marked as its own."""
+
+    def label(entry: Entry) -> Entry:
+        shared = f"shared by {entries.name_label(origin).removeprefix('someone ')}"
+        whose = shared if entry.label in ("", "fact") else f"{shared}, {entry.label}"
+        part = (
+            Part.TALK if entry.part is Part.PROFILE else entry.part
+        )  # They are not the user's words.
+        return entry._replace(item=replace(entry.item, origin=origin), label=whose, part=part)
+
+    def labelled(things: list[Any]) -> list[Any]:
+        return [labelled(thing) if isinstance(thing, list) else label(thing) for thing in things]
+
+    lists = {name: value for name, value in vars(offerings).items() if isinstance(value, list)}
+    vars(offerings).update({name: labelled(value) for name, value in lists.items()})
+    return offerings

@@ -1,0 +1,114 @@
+"""Reads stored messages again: all for `rebuild`, or those that could not be read before."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing
+
+from athena_core.engine.engine import Engine
+from athena_core.engine.replicas.router import Replicas
+from athena_core.extract.extractor import Extractor
+from athena_core.extract.reader.onnx_extractor import OnnxExtractor
+from athena_core.knowledge.fold import is_same_quotation
+from athena_core.knowledge.standing import instruction_id
+from athena_core.notes import Directive, Note
+from athena_core.operations.chaining import Chainer
+from athena_core.operations.learning import Reading, in_context, is_readable, learn
+from athena_core.operations.maintenance import settle
+from athena_core.recall.passages import prepare
+from athena_core.storage import owners
+from athena_core.storage.connecting import connect
+from athena_core.storage.database import Store
+from athena_core.storage.jobs import Job
+from athena_core.storage.log import END, Log
+from athena_core.storage.owners import Who
+
+_CONTEXT = 8  # Messages before the first that are looked through for the turn before it.
+
+
+def rebuild(store: Store, *, extractor: Extractor | None = None) -> int:
+    """Derive facts, instructions, summaries and the index afresh; count the messages read.
+
+    What users did is kept: pins, unpins, revisions, retractions, requests to forget, retrievals and
+    tombstones. So is what an LLM added, except its summaries. Each user is one commit.
+    """
+    with closing(connect(store, create=False)) as database:
+        engine = Engine(
+            database,
+            embedder=None,
+            extractor=extractor or OnnxExtractor(),
+            settings=None,
+            clock=None,
+            replicas=Replicas(),
+            settle=settle,
+        )
+        read = 0
+        for who in owners.everyone(database):
+            with engine.writing(who, settle=False) as (tables, _, _):
+                if tables.log.mask_again():
+                    tables.enqueue("embed")
+                _index_again(tables.log)
+            read += _read_again(engine, who, 0, END)
+        return read
+
+
+def read_waiting(engine: Engine, job: Job) -> None:
+    """Read the messages that arrived while the extractor was down."""
+    if who := owners.with_id(engine.database, job.owner):
+        first, last = map(int, job.subject.split("-"))
+        _read_again(engine, who, first, last + 1)
+        engine.extraction.breaker.reset()
+
+
+def _index_again(log: Log) -> None:
+    indexed = {n: (prepare(message).packed, codes) for n, message, codes in log.between() if codes}
+    log.reindex(indexed)
+
+
+def _read_again(engine: Engine, who: Who, start: int, stop: int) -> int:
+    """Replace what the extractor found in a range of messages. It reads with no lock held."""
+    owner = owners.find(engine.database, who)
+    logged = list(Log(engine.database, owner).between(max(0, start - _CONTEXT), stop))
+    placed = in_context((one.message for one in logged), {})
+    read = {
+        one.number: (
+            one,
+            Reading(before, engine.extraction.read(one.message.safe_text, before.text)),
+        )
+        for one, (_, before) in zip(logged, placed, strict=True)
+        if one.number >= start and is_readable(one.message)
+    }
+    with engine.writing(who, settle=False) as session:
+        tables, indexes, _ = session
+        if tables.owner.id != owner.id:
+            return 0
+        kept = tables.log.numbered(read)  # Some may have been forgotten meanwhile.
+        before = tables.notes.all()
+        tables.notes.delete(
+            [n for n, note in before.items() if note.is_reading and note.number in kept]
+        )
+        first_new = tables.owner.notes
+        learn(engine, session, (read[number] for number in kept))
+        after = tables.notes.between(first_new, tables.owner.notes)
+        tables.notes.append(_unpins_again(list(before.values()), list(after.values())))
+        chainer = Chainer(engine, session)
+        for chain in indexes.chains.holding_any(
+            one.number for one in logged if one.number >= start
+        ):
+            chainer.distil_again(chain, chain.members, ask_llm=False)
+    return len(kept)
+
+
+def _unpins_again(before: Sequence[Note], after: Sequence[Note]) -> list[Directive]:
+    """Return the notes that keep an instruction unpinned where its new reading has another id."""
+    unpins = {note.unpins: note for note in before if isinstance(note, Directive) and note.unpins}
+    ended: defaultdict[str, list[tuple[str, Directive]]] = defaultdict(list)
+    for old in before:
+        if isinstance(old, Directive) and old.text and (unpin := unpins.get(instruction_id(old))):
+            ended[old.source].append((old.text, unpin))
+    return [
+        Directive(source="", at=unpin.at, origin="caller", unpins=instruction_id(new))
+        for new in after
+        if isinstance(new, Directive) and new.text
+        for text, unpin in ended[new.source]
+        if is_same_quotation(text, new.text)
+    ]

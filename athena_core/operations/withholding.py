@@ -1,0 +1,139 @@
+"""Spoken requests to forget. They hide and do not delete, since the reading could be wrong."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+from athena_core.engine.engine import Engine
+from athena_core.engine.session import UserSession
+from athena_core.errors import InputError
+from athena_core.knowledge.user_knowledge import Knowledge
+from athena_core.notes import Restoration, Statement, Withholding
+from athena_core.operations.chaining import Chainer
+from athena_core.readings import Clause
+from athena_core.records import Message
+from athena_core.storage.log import Log, Logged
+from athena_core.storage.owners import Who
+from athena_core.text.terms import terms
+from athena_core.validation import SYSTEM_ROLES
+
+_NAMED = 0.6  # The share of a request's terms that a message must have to be meant by it.
+_MOST_MESSAGES = 12  # A request that fits more messages than this names no one matter.
+_REQUESTING = frozenset(
+    terms(
+        """forget delete erase wipe remove scrub scratch drop keep save store remember record memory
+        please pls said told mentioned wrote shared earlier ever thing stuff bit part anything
+        everything last message actually dont never mind want like know ignore stop"""
+    )
+)
+_POINTING_BACK = frozenset(terms("said told mentioned wrote shared message"))
+
+
+def follow_request(
+    engine: Engine, session: UserSession, request: Logged, clause: Clause, follows: str
+) -> None:
+    """Withhold a request to forget, the speaker's messages that it names, and replies to those."""
+    tables, indexes, _ = session
+    knowledge, message = indexes.knowledge, request.message
+    named = (
+        frozenset(terms(clause.value)) - _REQUESTING or frozenset(terms(clause.text)) - _REQUESTING
+    )
+    if message.id in knowledge.restored:
+        return
+    if named:
+        numbers = indexes.messages.holding(named, _NAMED) or _sharing_a_value(knowledge, named)
+    elif follows and not _POINTING_BACK.isdisjoint(terms(clause.text)):
+        numbers = [mark.number for mark in tables.log.marks([follows]).values()]
+    else:
+        return  # "Forget it" names nothing.
+    meant = [
+        one
+        for one in tables.log.numbered([n for n in numbers if n < request.number][-500:]).values()
+        if one.message.role in ("user", "note") and one.message.name == message.name
+    ]
+    if len(meant) > _MOST_MESSAGES:
+        meant = [one for one in meant if knowledge.learned_from([one.number])]
+    notes = [
+        _withholding(hidden, message.id, named if _says_more(knowledge, hidden, named) else ())
+        for one in [*meant, request]
+        for hidden in (one, *replies_to(tables.log, one))
+    ]
+    tables.notes.append(notes)
+    _summarise_again(engine, session, (note.number for note in notes))
+
+
+def withheld_reply(knowledge: Knowledge, reply: Logged, said: Message | None) -> list[Withholding]:
+    """Return the note that withholds a new reply, if the message that it answers is withheld."""
+    hidden = said and knowledge.withheld.get(said.id)
+    return [_withholding(reply, hidden.request, ())] if hidden else []
+
+
+def restore(engine: Engine, who: Who, id: str) -> list[Message]:
+    """Undo the request behind a withheld message, and return the messages that come back."""
+    with engine.writing(who) as session:
+        tables, indexes, _ = session
+        if not (hidden := indexes.knowledge.withheld.get(id)):
+            raise InputError(
+                f"No withheld message has the id {id!r}. Take one from messages() whose "
+                "`withheld` is True."
+            )
+        undone = {
+            number: note
+            for number, note in tables.notes.all().items()
+            if isinstance(note, Withholding) and note.request == hidden.request
+        }
+        tables.notes.delete(undone)
+        tables.notes.append(
+            [
+                Restoration(source=n.source, at=n.at, number=n.number, origin="caller")
+                for n in undone.values()
+                if n.source == n.request
+            ]
+        )
+        numbers = {note.number for note in undone.values()}
+        _summarise_again(engine, session, numbers)
+        return marked_if_withheld(indexes.knowledge, tables.log.numbered(numbers).values())
+
+
+def marked_if_withheld(knowledge: Knowledge, logged: Iterable[Logged]) -> list[Message]:
+    """Return the messages, each with its `withheld` set."""
+    withheld = knowledge.withheld
+    return [replace(m, withheld=True) if m.id in withheld else m for _, m, _ in logged]
+
+
+def replies_to(log: Log, said: Logged) -> Iterator[Logged]:
+    """Yield the assistant's and tools' messages that follow one, up to the next user message."""
+    if said.message.role not in (*SYSTEM_ROLES, "note"):
+        after = log.onwards(said.message.conversation, said.number + 1)
+        replies = takewhile(lambda logged: logged.message.role != "user", after)
+        yield from (reply for reply in replies if reply.message.role not in SYSTEM_ROLES)
+
+
+def _sharing_a_value(knowledge: Knowledge, named: frozenset[str]) -> list[int]:
+    """Return the messages whose facts' values have any of the terms, as in "my debt problem"."""
+    runs = (run for run in knowledge.fold.timeline.runs if not named.isdisjoint(run.value_terms))
+    return sorted(statement.number for run in runs for statement in run.statements)
+
+
+def _says_more(knowledge: Knowledge, one: Logged, named: frozenset[str]) -> bool:
+    """Tell whether the message has other clauses than the one that is meant, which must stay."""
+    notes = knowledge.learned_from([one.number])
+    texts = [note.clause.text if isinstance(note, Statement) else note.text for note in notes]
+    return any(not named.isdisjoint(terms(text)) for text in texts)
+
+
+def _withholding(one: Logged, request: str, named: Iterable[str]) -> Withholding:
+    return Withholding(
+        source=one.message.id,
+        at=one.message.at.timestamp(),
+        number=one.number,
+        origin="caller",
+        request=request,
+        terms=" ".join(sorted(named)),
+    )
+
+
+def _summarise_again(engine: Engine, session: UserSession, numbers: Iterable[int]) -> None:
+    chainer = Chainer(engine, session)
+    for chain in session.indexes.chains.holding_any(numbers):
+        chainer.distil_again(chain, chain.members, ask_llm=False)

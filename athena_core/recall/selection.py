@@ -1,0 +1,126 @@
+"""Chooses the part of the profile that a request is sent, and which private matters it may see."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from athena_core.knowledge.fold import Fold
+from athena_core.knowledge.runs import Run
+from athena_core.readings import Need
+from athena_core.recall.chain_index import ChainIndex
+from athena_core.recall.relevance import relevance
+from athena_core.records import PRIVATE_FACETS
+
+# Log-odds that a request needs a fact.
+FOUND = -2.2  # From here a fact is sent even if its chain has faded, or little is asked for.
+BEARS = -4.5
+HARMFUL_BEARS = -4.0
+MATCH_BONUS = 3.0  # For the fact in the passage that matches best.
+HEAT_BONUS = 0.5
+
+HARMFUL = 1.4
+PRIVATE_BEARS = 0.2  # The probability that a private facet bears on a request, for it to be sent.
+_CHARACTERS_A_TOKEN = 3.5
+
+
+@dataclass(frozen=True, slots=True)
+class Audience:
+    """Who asks, and for what."""
+
+    need: Need
+    terms: frozenset[str]
+    speaker: str
+    """The case-folded name of whoever asks; empty if they gave none."""
+    user: str
+
+    def may_see(self, run: Run) -> bool:
+        """Tell whether a statement may be sent. A private one must bear on the request."""
+        if run.clause.facet not in PRIVATE_FACETS:
+            return True
+        said_by = run.statements[0].speaker.casefold()
+        if self.speaker and self.speaker != (said_by or self.user):
+            return False
+        return self.is_asked_for(run) or self.need.facets.get(run.clause.facet, 0) >= PRIVATE_BEARS
+
+    def is_asked_for(self, run: Run) -> bool:
+        """Tell whether the request names the statement's value, or asks what is known."""
+        return self.chance("about_me") >= 0.5 or not run.value_terms.isdisjoint(self.terms)
+
+    def may_find(self, run: Run) -> bool:
+        """The same for words that matched. A question about the past finds whatever it matches."""
+        is_about_the_past = self.chance("lookup", "overview") >= 0.3 or not self.need.kinds
+        is_own = not self.speaker or self.speaker == (
+            run.statements[0].speaker.casefold() or self.user
+        )
+        return self.may_see(run) or (is_own and is_about_the_past)
+
+    def chance(self, *kinds: str) -> float:
+        """Return the probability that the need is of one of some kinds."""
+        return sum(chance for kind, chance in self.need.kinds.items() if kind in kinds)
+
+
+def profile_share(audience: Audience, budget: int) -> int:
+    """Return how many tokens a request's profile may claim before the matching messages do."""
+    if audience.chance("about_me") >= 0.5:
+        return budget
+    wanted = min(1.0, max(0.0, (audience.chance("profile", "about_me") - 0.1) / 0.3))
+    return int(wanted * min(0.9 * budget, 200 + 0.5 * budget))
+
+
+def choose_profile(
+    fold: Fold,
+    chains: ChainIndex,
+    audience: Audience,
+    matches: Mapping[int, float],
+    *,
+    share: int,
+    now: float,
+    fade_below: float,
+) -> Iterator[tuple[Run, str]]:
+    """Yield current facts, most wanted first, each with the reason.
+
+    First comes what it would be harmful to miss, up to half of the share; then what bears on the
+    request; then the rest by heat. `matches` has the score of each message that the ranking offers.
+    """
+    table = fold.profile
+    if not table.runs or not audience.need.kinds:
+        return
+    numbers, harms = table.numbers, table.harms
+    coldness = chains.coldness(numbers, now)
+    heats = np.exp(-coldness)
+    odds = relevance(table, audience.need) + HEAT_BONUS * heats
+    for row in np.isin(numbers, list(matches)).nonzero()[0].tolist():
+        odds[row] += MATCH_BONUS * matches[numbers[row]]
+    is_about_me = audience.chance("about_me") >= 0.5
+    told: set[Run] = set()
+
+    def offered(rows: np.ndarray, order: np.ndarray, why: str) -> Iterator[tuple[Run, str]]:
+        for row in rows[order[rows].argsort(kind="stable")].tolist():
+            run = table.runs[row]
+            is_kept = heats[row] >= fade_below or fold.is_promoted(run)
+            is_found = odds[row] >= FOUND or is_about_me
+            if (
+                run not in told
+                and run.holds(now)
+                and (is_kept or is_found)
+                and audience.may_see(run)
+            ):
+                told.add(run)
+                yield run, why
+
+    if is_about_me:
+        yield from offered(np.arange(len(odds)), coldness / 1e6 - harms, "part of the profile")
+        return
+    if not share:
+        if audience.chance("lookup") >= 0.3:
+            yield from offered((odds >= 0).nonzero()[0], -odds, "a fact that bears on the request")
+        return
+    room = share / 2 * _CHARACTERS_A_TOKEN
+    harmful = ((harms >= HARMFUL) & (odds >= HARMFUL_BEARS)).nonzero()[0]
+    for run, why in offered(harmful, -odds, "harmful to miss"):
+        yield run, why
+        if (room := room - len(run.text)) <= 0:
+            break
+    yield from offered((odds >= BEARS).nonzero()[0], -odds, "a fact that bears on the request")
+    yield from offered(np.arange(len(odds)), coldness, "one of the hottest facts")

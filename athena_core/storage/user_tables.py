@@ -1,0 +1,28 @@
+"""All of one user's tables, on one connection or in one transaction."""
+
+from athena_core.storage import jobs
+from athena_core.storage.chains import Chains, Retrievals
+from athena_core.storage.conversations import Conversations
+from athena_core.storage.database import Sql
+from athena_core.storage.log import Log
+from athena_core.storage.note_log import NoteLog
+from athena_core.storage.owners import Owner
+
+
+class UserTables:
+    """The owner's id is 0 if the user is not stored."""
+
+    def __init__(self, sql: Sql, owner: Owner) -> None:
+        self.sql, self.owner = sql, owner
+        self.log = Log(sql, owner)
+        self.conversations = Conversations(sql, owner)
+        self.chains = Chains(sql, owner)
+        self.retrievals = Retrievals(sql, owner)
+        self.notes = NoteLog(sql, owner)
+        self.enqueued: set[str] = set()
+        """The kinds of job that were queued, whose workers are woken after the commit."""
+
+    def enqueue(self, kind: str, subject: str = "") -> None:
+        """Queue a background job for this user."""
+        jobs.enqueue(self.sql, kind, self.owner.id, subject)
+        self.enqueued.add(kind)

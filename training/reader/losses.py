@@ -1,0 +1,202 @@
+"""Turns examples into targets, and a batch into its loss."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from athena_core.extract.reader import labels
+from athena_core.extract.reader.network import WINDOW, framed, trimmed
+from athena_core.models.onnx import OnnxModel
+from training.reader.markup import Example, Marked
+from training.reader.model import Reader
+
+UNKNOWN = -100
+SHARPNESS = 10  # Of the softmax over cosines.
+_STOPS = (1012, 1029, 999)  # The tokens for ".", "?" and "!".
+_CHOICES = {
+    "whom": labels.WHOM,
+    "facet": labels.FACETS,
+    "harm": labels.HARMS,
+    "attribute": labels.ATTRIBUTES,
+    "matter": labels.MATTERS,
+}
+
+
+@dataclass
+class Item:
+    """An example in tokens."""
+
+    example: Example
+    ids: list[int]
+    before: list[int]
+    allowed: Tensor  # For each token, the kinds that are right.
+    marks: Tensor
+    names: Tensor
+    clauses: list[tuple[Marked, int, int]]
+    meanings: Tensor | None = None  # The base model's vectors: of the message, then each clause.
+
+
+def tokenised(example: Example, base: OnnxModel, *, in_life: bool) -> Item:
+    """Return an example with its targets."""
+    ids, offsets = (part[:WINDOW] for part in base.tokens(example.text))
+
+    def tokens(start: int, end: int) -> list[int]:
+        return [n for n, (left, right) in enumerate(offsets) if left < end and right > start]
+
+    kinds = [kind in ("-", *example.also_allowed) for kind in labels.KINDS]
+    allowed = torch.tensor([kinds] * len(ids)).reshape(-1, len(kinds))
+    marks = torch.full((len(ids), len(labels.MARKS)), float(UNKNOWN))
+    names, clauses = torch.full((len(ids),), UNKNOWN), []
+    for clause in example.clauses:
+        if not (inside := tokens(clause.start, clause.end)):
+            continue
+        allowed[inside] = torch.tensor([kind == clause.kind for kind in labels.KINDS])
+        if example.also_allowed:  # Only the value is known.
+            marks[inside, 1] = 1
+            continue
+        marks[inside, 0], marks[inside[0], 0] = 0, 1
+        if clause.tags or clause.kind not in ("fact", "rule"):
+            marks[inside, 1:] = 0
+            names[inside] = UNKNOWN if example.foreign else 0
+            clauses.append((clause, inside[0], inside[-1] + 1))
+        for label, start, end in sorted(clause.spans, key=lambda span: span[1] - span[2]):
+            if label in labels.MARKS:
+                marks[tokens(start, end), labels.MARKS.index(label)] = 1
+            else:
+                names[tokens(start, end)] = labels.NAMES.index(label)
+    item = Item(
+        example, ids, base.tokens(trimmed(example.before))[0], allowed, marks, names, clauses
+    )
+    if in_life and (clauses or example.need != "-"):
+        texts = [example.text, *(example.text[c.start : c.end] for c, _, _ in clauses)]
+        vectors = [torch.from_numpy(base.sentence_vector(text)) for text in texts]
+        item.meanings = functional.normalize(torch.stack(vectors))
+    return item
+
+
+def varied(item: Item, turns: Sequence[list[int]], pick: random.Random) -> tuple[list[int], int]:
+    """Return an item's window, with the turn before and the last full stop changed at random."""
+    before, ids = item.before, item.ids
+    stands_alone = item.clauses and not any("leans" in c.flags for c, _, _ in item.clauses)
+    if stands_alone and pick.random() < 0.4:
+        before = []
+    elif not before and pick.random() < 0.15:
+        before = pick.choice(turns)
+    if pick.random() < 0.35:
+        if ids[-1] not in _STOPS:
+            ids = [*ids, _STOPS[0]]
+        elif len(ids) > 1:
+            ids = ids[:-1]
+    return framed(before, ids)
+
+
+def loss(reader: Reader, items: Sequence[Item], windows: Sequence[tuple[list[int], int]]) -> Tensor:
+    """Return the loss of a batch, whose items with meanings are of one life, in order."""
+    states = [state[: len(item.ids)] for state, item in zip(reader(windows), items, strict=True)]
+    messages = torch.stack([state.mean(0) for state in states])
+    marked = [(n, *clause) for n, item in enumerate(items) for clause in item.clauses]
+    marked = [one for one in marked if one[2] < len(states[one[0]])]
+    clauses = torch.stack([states[n][start:end].mean(0) for n, _, start, end in marked])
+    owned = [(n, clause) for n, clause, _, _ in marked]
+    return (
+        _token_loss(reader, items, states)
+        + _clause_loss(reader, clauses, [clause for _, clause in owned])
+        + _message_loss(reader, messages, [item.example for item in items])
+        + _vector_loss(reader, items, messages, clauses, owned)
+    )
+
+
+def _token_loss(reader: Reader, items: Sequence[Item], states: list[Tensor]) -> Tensor:
+    def joined(field: str) -> Tensor:
+        return torch.cat([getattr(i, field)[: len(s)] for i, s in zip(items, states, strict=True)])
+
+    tokens = torch.cat(states)
+    # A long message counts for more than a short one, but not in proportion.
+    weights = torch.cat([torch.full((len(state),), len(state) ** -0.7) for state in states])
+    chances = reader.head["kind"](tokens).log_softmax(1)
+    misses = -chances.masked_fill(~joined("allowed"), -1e4).logsumexp(1)
+    return (
+        4 * (misses * weights).sum() / weights.sum()
+        + 3 * _binary(reader.head["marks"](tokens), joined("marks"))
+        + 1.5 * _choice(reader.head["name"](tokens), joined("names"))
+    )
+
+
+def _clause_loss(reader: Reader, states: Tensor, clauses: list[Marked]) -> Tensor:
+    flags = torch.tensor([[float(flag in c.flags) for flag in labels.FLAGS] for c in clauses])
+    total = 4 * _binary(reader.head["flags"](states), flags)
+    for name, choices in _CHOICES.items():
+        wanted = [choices.index(c.tags[name]) if name in c.tags else UNKNOWN for c in clauses]
+        total = total + 0.35 * _choice(reader.head[name](states), torch.tensor(wanted))
+    return total
+
+
+def _message_loss(reader: Reader, states: Tensor, examples: list[Example]) -> Tensor:
+    needs = torch.tensor([labels.NEEDS.index(e.need) if e.need else UNKNOWN for e in examples])
+    bearing = [
+        [float(f in e.facets) if e.facets else UNKNOWN for f in labels.FACETS] for e in examples
+    ]
+    foreign = torch.tensor([[float(example.foreign)] for example in examples])
+    return (
+        _choice(reader.head["need"](states), needs)
+        + 2 * _binary(reader.head["bearing"](states), torch.tensor(bearing, dtype=torch.float))
+        + 0.5 * _binary(reader.head["foreign"](states), foreign)
+    )
+
+
+def _vector_loss(
+    reader: Reader,
+    items: Sequence[Item],
+    messages: Tensor,
+    states: Tensor,
+    clauses: list[tuple[int, Marked]],
+) -> Tensor:
+    """Draw a request towards the clauses that it needs, and a change towards what it replaces."""
+    kept = [k for k, (n, _) in enumerate(clauses) if items[n].meanings is not None]
+    asking = [n for n, i in enumerate(items) if i.meanings is not None and i.example.need != "-"]
+    if not kept:
+        return torch.zeros(())
+    clauses = [clauses[k] for k in kept]
+    topics, uses = (functional.normalize(reader.head[h](states[kept])) for h in ("topic", "use"))
+    requests = functional.normalize(reader.head["request"](messages[asking]))
+
+    def among(wanted: list[list[int]]) -> Tensor:
+        rows = [[clause.number in numbers for _, clause in clauses] for numbers in wanted]
+        return torch.tensor(rows, dtype=torch.bool).reshape(len(wanted), len(clauses))
+
+    needed = among([items[n].example.needs for n in asking])
+    replaced = among([clause.replaces for _, clause in clauses])
+    alike = topics @ topics.T
+    ranking = _contrast(requests @ uses.T, needed) + _contrast(
+        alike - 9 * torch.eye(len(alike)), replaced | replaced.T
+    )
+    # The labelled pairs are few, so the base model's cosines keep the rest of the space in shape.
+    place = {id(c): k for item in items for k, (c, _, _) in enumerate(item.clauses, 1)}
+    meanings = torch.stack([items[n].meanings[place[id(c)]] for n, c in clauses])
+    everything = torch.cat([meanings, *(items[n].meanings[:1] for n in asking)])
+    learned = torch.cat([uses, requests])
+    drift = functional.mse_loss(learned @ learned.T, everything @ everything.T)
+    return 0.3 * ranking + 15 * (drift + functional.mse_loss(alike, meanings @ meanings.T))
+
+
+def _contrast(cosines: Tensor, right: Tensor) -> Tensor:
+    scores = SHARPNESS * cosines
+    others = scores.masked_fill(right, -1e4).logsumexp(1, keepdim=True)
+    return functional.softplus(others - scores)[right].sum() / max(int(right.sum()), 1)
+
+
+def _choice(scores: Tensor, wanted: Tensor) -> Tensor:
+    total = functional.cross_entropy(scores, wanted, reduction="sum", label_smoothing=0.02)
+    return total / max(int((wanted != UNKNOWN).sum()), 1)
+
+
+def _binary(scores: Tensor, wanted: Tensor) -> Tensor:
+    known = wanted != UNKNOWN
+    total = functional.binary_cross_entropy_with_logits(
+        scores[known], wanted[known], reduction="sum"
+    )
+    return total / max(int(known.sum()), 1)

@@ -1,0 +1,101 @@
+"""Trains the reader and writes its weights: python -m training.reader.train DATA"""
+
+import argparse
+import random
+from pathlib import Path
+
+import torch
+
+from athena_core.models.onnx import DEFAULT_FILE, DEFAULT_MODEL, OnnxModel, locate
+from athena_core.models.vectors import READER_DIMENSIONS
+from training.reader import corpus
+from training.reader.losses import Item, loss, tokenised, varied
+from training.reader.model import Reader
+
+SEED = 0
+LEARNING_RATE = 1.5e-3
+FROM_ONE_LIFE = 36  # Messages in a batch.
+
+
+def parts(life: list[Item], pick: random.Random) -> list[list[Item]]:
+    """Split a life at random, keeping most requests and changes with the clauses that they name."""
+    split: list[list[Item]] = [[] for _ in range(max(1, round(len(life) / FROM_ONE_LIFE)))]
+    part_of: dict[int | None, list[Item]] = {}
+    for item in life:
+        named = [*item.example.needs, *(n for c in item.example.clauses for n in c.replaces)]
+        part = part_of[pick.choice(named)] if named else pick.choice(split)
+        part.append(item)
+        part_of |= dict.fromkeys((clause.number for clause in item.example.clauses), part)
+    return [part for part in split if part]
+
+
+def start_vectors(reader: Reader, lives: list[list[Item]]) -> None:
+    """Start the vector heads as the principal components of the base model's vectors."""
+    meanings = torch.cat([i.meanings for life in lives for i in life if i.meanings is not None])
+    components = torch.pca_lowrank(meanings, READER_DIMENSIONS)[2].T
+    for name in ("topic", "use", "request"):
+        reader.head[name].weight.data = components.clone().contiguous()
+        reader.head[name].bias.data.zero_()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder with the public data sets")
+    parser.add_argument("--epochs", type=int, default=8)
+    parser.add_argument("--share", type=float, default=1, help="of the examples, for a curve")
+    arguments = parser.parse_args()
+    torch.manual_seed(SEED)
+    pick = random.Random(SEED)
+
+    def share(things: list) -> list:
+        return pick.sample(things, round(arguments.share * len(things)))
+
+    base = OnnxModel(locate(DEFAULT_MODEL, "tokenizer.json"), locate(DEFAULT_MODEL, DEFAULT_FILE))
+    lives = [
+        [tokenised(e, base, in_life=True) for e in life] for life in share(corpus.lives("train"))
+    ]
+    examples = share([*corpus.requests("train"), *corpus.public(arguments.data, pick)])
+    loose = [item for e in examples if (item := tokenised(e, base, in_life=False)).ids]
+    # The weakly labelled examples are many and alike, so each epoch takes half of them.
+    weak = [item for item in loose if not item.clauses and item.example.need in (None, "-")]
+    strong = [item for item in loose if item.clauses or item.example.need not in (None, "-")]
+    turns = [item.before for life in lives for item in life if item.before]
+    print(f"{sum(map(len, lives))} messages in lives, and {len(loose)} others", flush=True)
+
+    batches = []
+    for _ in range(arguments.epochs):
+        epoch = [part for life in lives for part in parts(life, pick)]
+        extra = [*strong, *pick.sample(weak, len(weak) // 2)]
+        pick.shuffle(epoch)
+        pick.shuffle(extra)
+        batches += [part + extra[n :: len(epoch)] for n, part in enumerate(epoch)]
+
+    reader = Reader().train()
+    start_vectors(reader, lives)
+    trained = [weight for weight in reader.parameters() if weight.requires_grad]
+    optimiser = torch.optim.AdamW(
+        trained, LEARNING_RATE, (0.9, 0.98), weight_decay=0.01, fused=True
+    )
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / 60, 1 - step / len(batches))
+    )
+    recent = 0.0
+    for step, batch in enumerate(batches, 1):
+        items = sorted(
+            (item for item in batch if item.ids), key=lambda i: len(i.ids) + len(i.before)
+        )
+        value = loss(reader, items, [varied(item, turns, pick) for item in items])
+        value.backward()
+        torch.nn.utils.clip_grad_norm_(trained, 2.0)
+        optimiser.step()
+        optimiser.zero_grad()
+        schedule.step()
+        recent += value.item() / 50
+        if step % 50 == 0:
+            print(f"step {step} of {len(batches)}: loss {recent:.3f}", flush=True)
+            recent = 0.0
+    reader.save()
+
+
+if __name__ == "__main__":
+    main()
