@@ -21,8 +21,10 @@ from .models.frameworks import (
 from .models.llm import LLM, Reply
 from .models.onnx import OnnxEmbedder
 from .models.openai import OpenAIEmbedder, OpenAILLM
+from .operations.preflight import check_import, stored_embedder
 from .operations.rebuild import rebuild
 from .operations.reembed import reembed
+from .operations.transfer.files import written_privately
 from .readings import Clause, Need, Summary
 from .records import (
     Chain,
@@ -92,6 +94,9 @@ __all__ = [
     "UnavailableError",
     "User",
     "Work",
+    "check_import",
     "rebuild",
     "reembed",
+    "stored_embedder",
+    "written_privately",
 ]

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import typer
 
-from athena_core.cli import chat, edit, inspect, transfer
+from athena_core.cli import chat, edit, inspect, maintain, transfer
 from athena_core.cli.options import with_groups
 from athena_core.cli.output import complain, warnings_shown
 from athena_core.errors import AthenaError
 
 app = typer.Typer(
-    help="Fill, search and tend an agent's memory.",
+    help="Fill, search, correct and serve an agent's memory.",
     add_completion=False,
     rich_markup_mode=None,  # Drawing help with rich would triple the time that it takes.
     pretty_exceptions_enable=False,  # They show local variables, and so users' text.
@@ -21,7 +21,9 @@ app = typer.Typer(
 for _command in (
     *(chat.demo, chat.chat, transfer.import_, transfer.export),
     *(inspect.recall, inspect.search, inspect.show, inspect.report),
-    *(edit.instruct, edit.forget, edit.erase, edit.consolidate, edit.reembed),
+    *(edit.remember, edit.instruct, edit.revise, edit.retract, edit.restore),
+    *(edit.forget, edit.erase),
+    *(maintain.consolidate, maintain.rebuild, maintain.reembed),
 ):
     app.command(_command.__name__.rstrip("_"))(with_groups(_command))
 

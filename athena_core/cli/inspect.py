@@ -1,4 +1,4 @@
-"""Commands that look. None of them warms a memory or creates a store."""
+"""Commands that only read. None of them reinforces a memory or creates a store."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from athena_core.cli.opening import open_store, stored_memory
-from athena_core.cli.options import AsJson, Handle, Place, Whose
-from athena_core.cli.output import print_fields, print_json, print_table, say
+from athena_core.cli.options import AsJson, Budget, Handle, Place, Shared, Whose
+from athena_core.cli.output import print_fields, print_json, print_result, print_table, say
 
 if TYPE_CHECKING:
     from athena_core import Athena
@@ -21,21 +21,25 @@ class Subject(StrEnum):
     """What `show` can show."""
 
     users = "users"
+    teams = "teams"
     messages = "messages"
     chains = "chains"
     instructions = "instructions"
     facts = "facts"
+    profile = "profile"
     patterns = "patterns"
     pending = "pending"
     stats = "stats"
 
 
 _COLUMNS = {
-    Subject.users: ("tenant", "name", "messages"),
-    Subject.messages: ("id", "at", "role", "text"),
+    Subject.users: ("tenant", "name", "messages", "projects"),
+    Subject.teams: ("tenant", "name", "messages"),
+    Subject.messages: ("id", "at", "role", "withheld", "text"),
     Subject.chains: ("id", "state", "heat", "strength", "promoted", "summary"),
-    Subject.instructions: ("id", "at", "agent", "conversation", "text"),
-    Subject.facts: ("id", "since", "confidence", "text"),
+    Subject.instructions: ("id", "at", "until", "agent", "conversation", "text"),
+    Subject.facts: ("id", "since", "until", "confidence", "text"),
+    Subject.profile: ("id", "since", "until", "facet", "text"),
     Subject.patterns: ("frequency", "confidence", "text"),
     Subject.pending: ("kind", "attempts", "error"),
 }
@@ -46,28 +50,31 @@ def recall(
     query: Query,
     place: Place,
     handle: Handle,
-    budget: Annotated[int, Option(min=1, help="The most tokens.")] = 1000,
+    shared: Shared = None,
+    budget: Budget = 1000,
     text: Annotated[bool, Option("--text", help="Print it as a model gets it.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show what a model would be told, and why."""
     with open_store(place, embeds=True) as athena:
-        context = stored_memory(athena, handle).recall(query, budget=budget, reinforce=False)
+        memory = stored_memory(athena, handle, shared)
+        context = memory.recall(query, budget=budget, reinforce=False)
     if as_json:
         print_json(context)
     elif text:
         say(context.text)
     elif context.items:
-        print_table(context.items, ("kind", "score", "heat", "text", "why"))
+        print_table(context.items, ("kind", "score", "heat", "origin", "text", "why"))
         say(f"\n{context.tokens:,} of {budget:,} tokens.")
     else:
-        say("Nothing comes to mind.")
+        say("Nothing was recalled.")
 
 
 def search(
     query: Query,
     place: Place,
     whose: Whose,
+    shared: Shared = None,
     limit: Annotated[int, Option("--limit", "-k", min=1, help="The most messages.")] = 10,
     since: Annotated[str | None, Option(metavar="TIME", help="Such as 2025-03-01.")] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="Such as 2025-03-01T18:00.")] = None,
@@ -81,12 +88,12 @@ def search(
         raise BadParameter("write --where as KEY=TEXT")
     labels = dict(pair.split("=", 1) for pair in where or ())
     with open_store(place, embeds=True) as athena:
-        memory = stored_memory(athena, whose)
+        memory = stored_memory(athena, whose, shared)
         hits = memory.search(query, k=limit, since=since, until=until, where=labels)
     if as_json:
         print_json(hits)
     elif hits:
-        print_table(hits, ("score", *_COLUMNS[Subject.messages]))
+        print_table(hits, ("score", "origin", *_COLUMNS[Subject.messages]))
     else:
         say("No message matches.")
 
@@ -107,7 +114,7 @@ def show(
             return
         records = _records(athena, handle, subject)
     most = limit or (len(records) if as_json else _TABLE_ROWS)
-    is_by_time = subject not in (Subject.users, Subject.patterns, Subject.pending)
+    is_by_time = subject in (Subject.messages, Subject.chains, Subject.instructions, Subject.facts)
     shown = records[-most:] if is_by_time else records[:most]
     if as_json:
         print_json(shown)
@@ -127,20 +134,16 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write a memory as one HTML page."""
-    from athena_core import views
-    from athena_core.operations.transfer.files import written_privately
+    from athena_core import views, written_privately
 
     with open_store(place) as athena, written_privately(file) as page:
         page.write(views.report(stored_memory(athena, handle)))
-    if as_json:
-        print_json({"file": str(file)})
-    else:
-        say(f"Wrote {file}.")
+    print_result({"file": str(file)}, f"Wrote {file}.", as_json=as_json)
 
 
 def _records(athena: "Athena", handle: Handle, subject: Subject) -> Sequence[Any]:
-    if subject is Subject.users:
-        return athena.users()
+    if subject in (Subject.users, Subject.teams):
+        return athena.users(shared=subject is Subject.teams)
     if subject is Subject.pending:
         return athena.stats().pending
     memory = stored_memory(athena, handle)

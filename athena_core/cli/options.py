@@ -13,10 +13,18 @@ def _option(help: str, *names: str, metavar: str, envvar: str | None = None) -> 
 
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of text.")]
-User = Annotated[
+UserName = Annotated[
     str | None, _option("Whose memory.", "--user", "-u", metavar="NAME", envvar="ATHENA_USER")
 ]
-Tenant = Annotated[str, _option("The user's tenant.", metavar="NAME", envvar="ATHENA_TENANT")]
+Tenant = Annotated[str, _option("Which tenant.", metavar="NAME", envvar="ATHENA_TENANT")]
+Project = Annotated[
+    str | None,
+    _option("One of the user's projects; . is this repository.", "--project", "-p", metavar="NAME"),
+]
+Shared = Annotated[
+    list[str] | None, _option("A team to recall from too; may be repeated.", metavar="TEAM")
+]
+Budget = Annotated[int, Option(min=1, help="The most tokens to recall.")]
 ModelName = Annotated[str | None, _option("A chat model.", "--model", metavar="NAME")]
 BaseUrl = Annotated[
     str | None, _option("The model's server, if not OpenAI's.", "--base-url", metavar="URL")
@@ -25,7 +33,7 @@ BaseUrl = Annotated[
 
 @dataclass(frozen=True)
 class Place:
-    """Where memories are kept, and what embeds them."""
+    """The options that name a store, its servers and its embedder."""
 
     store: Annotated[
         str,
@@ -54,16 +62,26 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Whose:
-    """Which user."""
+class Holder:
+    """The options that name a user or a team."""
 
-    user: User = None
+    user: UserName = None
+    team: Annotated[
+        str | None, _option("A team's shared memory, in place of --user.", metavar="NAME")
+    ] = None
     tenant: Tenant = "default"
 
 
 @dataclass(frozen=True)
+class Whose(Holder):
+    """The options that name one memory: a user's, one of their projects', or a team's."""
+
+    project: Project = None
+
+
+@dataclass(frozen=True)
 class Handle(Whose):
-    """Which user, as which conversation and agent see them."""
+    """The options that name a memory, and the conversation and agent that use it."""
 
     conversation: Annotated[
         str | None, _option("Which conversation.", "--conversation", "-c", metavar="NAME")
@@ -73,7 +91,7 @@ class Handle(Whose):
 
 @dataclass(frozen=True)
 class Model:
-    """A chat model at any OpenAI-compatible server."""
+    """The options that name a chat model at any OpenAI-compatible server."""
 
     model: ModelName = None
     base_url: BaseUrl = None
@@ -84,7 +102,7 @@ class Model:
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Return the command as typer needs it: with the options of each group in the group's place."""
+    """Return the command with each dataclass parameter flattened into options, for typer."""
     flat: list[Parameter] = []
     groups: dict[str, Any] = {}
     for name, parameter in signature(command).parameters.items():

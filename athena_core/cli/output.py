@@ -1,4 +1,4 @@
-"""What commands print. Stored text is masked, and can neither style nor steer a terminal."""
+"""Printing. Secrets in stored text are masked, and its markup and control codes are inert."""
 
 import json
 import logging
@@ -13,11 +13,12 @@ if TYPE_CHECKING:
 
 _LONGEST_CELL = 160
 _PIPE_WIDTH = 200
-_UNBROKEN = ("id", "at", "since")  # An id is copied, so it stays on one line.
+_RARE = ("projects", "withheld")  # Shown only if some row has one.
+_UNBROKEN = ("id", "at", "since", "until")  # An id is copied, so it stays on one line.
 
 
 def console(*, stderr: bool = False) -> "Console":
-    """Return a console that takes text as it is."""
+    """Return a rich console that interprets no markup."""
     from rich.console import Console
 
     is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
@@ -49,15 +50,21 @@ def print_json(value: object) -> None:
     print(json.dumps(value, default=_jsonable))
 
 
+def print_result(value: object, sentence: str, *, as_json: bool) -> None:
+    """Print what a command did: the value as JSON, or else the sentence."""
+    if as_json:
+        print_json(value)
+    else:
+        say(sentence)
+
+
 def print_table(records: Sequence[object], columns: Sequence[str]) -> None:
-    """Print some fields of each record, less those that none of them has."""
+    """Print some fields of each record, leaving out the columns that are empty."""
     from rich import box
     from rich.table import Table
 
-    from athena_core.views.frames import as_row
-
-    rows = [as_row(record) for record in records]
-    columns = [name for name in columns if any(row[name] is not None for row in rows)]
+    rows = [_row(record) for record in records]
+    columns = [name for name in columns if any(_is_filled(name, row) for row in rows)]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name in columns:
         table.add_column(name.replace("_", " "), overflow="fold", no_wrap=name in _UNBROKEN)
@@ -94,6 +101,10 @@ class _Once(logging.Handler):
             complain(text)
 
 
+def _is_filled(column: str, row: Mapping[str, Any]) -> bool:
+    return bool(row[column]) if column in _RARE else row[column] is not None
+
+
 def _cell(value: object) -> str:
     from athena_core.views.wording import label
 
@@ -106,12 +117,19 @@ def _cell(value: object) -> str:
             return f"{value:,}"
         case float():
             return f"{value:.2f}"
+        case tuple():
+            value = ", ".join(value)
         case datetime():
             return value.isoformat(" ", "minutes")[:16]
     return printable(label(str(value), _LONGEST_CELL))
 
 
 def _jsonable(value: object) -> Any:
+    return value.isoformat() if isinstance(value, datetime) else _row(value)
+
+
+def _row(record: object) -> dict[str, Any]:
+    from athena_core import Hit
     from athena_core.views.frames import as_row
 
-    return value.isoformat() if isinstance(value, datetime) else as_row(value)
+    return as_row(record) | ({"origin": record.origin} if isinstance(record, Hit) else {})

@@ -1,4 +1,4 @@
-"""Long work, shown on the error stream so that results can be piped."""
+"""Progress of long commands, shown on the error stream so that results can be piped."""
 
 import sys
 import threading
@@ -23,7 +23,7 @@ _USAGE = ("llm_calls", "llm_input_tokens", "llm_output_tokens")
 def progress_bar(
     title: str, detail: Callable[[], str] = str
 ) -> Iterator[Callable[[int, int], None]]:
-    """Give a function of the work done and the work in all. `detail` is shown beside the bar."""
+    """Show a bar, and yield a function `update(done, total)`. `detail()` is shown beside it."""
     from rich.progress import Progress
 
     is_drawn = sys.stderr.isatty()
@@ -44,7 +44,7 @@ def progress_bar(
 
 
 def finish_work(athena: "Athena", *, since: "Stats") -> dict[str, int]:
-    """Consolidate, and return what that did, what is left, and what the LLM has cost since."""
+    """Consolidate. Return counts of the work done and left, and of LLM usage after `since`."""
     done: Future[Consolidation] = Future()
 
     def consolidate() -> None:
@@ -79,7 +79,7 @@ def raise_failures(work: dict[str, int]) -> None:
 
 
 def cost(athena: "Athena", since: "Stats") -> str:
-    """Say what the LLM has been asked since, if anything."""
+    """Describe the LLM's calls and tokens after `since`, if there were any."""
     calls, read, written = _usage(athena.stats(), since).values()
     return f" ({calls:,} LLM calls, {read + written:,} tokens)" if calls else ""
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from athena_core.cli.opening import chat_model, memory_of, open_store, stored_memory
+from athena_core.cli.opening import chat_model, memory_of, named, open_store, stored_memory
 from athena_core.cli.options import AsJson, Model, Place, Whose
-from athena_core.cli.output import complain, print_fields, print_json, say
+from athena_core.cli.output import complain, print_fields, print_json, print_result, say
 from athena_core.cli.progress import cost, finish_work, progress_bar, raise_failures
 
 if TYPE_CHECKING:
@@ -25,17 +25,20 @@ def import_(
 
     An Athena export needs no --user. With --model, an LLM reads each topic that is worth a call.
     """
-    from athena_core.operations.transfer import check
+    from athena_core import check_import
     from athena_core.views.frames import as_row
 
-    check(file, has_user=whose.user is not None)  # A slip should leave no empty store behind.
+    is_named = whose != Whose(tenant=whose.tenant)
+    if is_named:
+        named(whose)
+    check_import(file, has_user=is_named)  # So that a mistake leaves no empty store behind.
     with open_store(place, embeds=True, create=True, llm=chat_model(model)) as athena:
-        into, before = athena if whose.user is None else memory_of(athena, whose), athena.stats()
+        into, before = memory_of(athena, whose) if is_named else athena, athena.stats()
         try:
             with progress_bar("Importing", lambda: cost(athena, before)) as update:
                 loaded = into.load(file, progress=update)
             if not as_json:
-                _tell(loaded)
+                _print_loaded(loaded)
             has_work = model.model or athena.stats().pending
             work = finish_work(athena, since=before) if has_work else {}
         except KeyboardInterrupt:
@@ -54,19 +57,17 @@ def export(
     whose: Whose,
     as_json: AsJson = False,
 ) -> None:
-    """Write one user's memory, or everyone's, to a file."""
+    """Write one memory, or every one, to a file."""
     from athena_core.views.wording import counted
 
     is_everyone = whose == Whose()
     with open_store(place) as athena:
         count = (athena if is_everyone else stored_memory(athena, whose)).export(file)
-    if as_json:
-        print_json({"file": str(file), "messages": count})
-    else:
-        say(f"Wrote {counted(count, 'message')} to {file}.")
+    outcome = f"Wrote {counted(count, 'message')} to {file}."
+    print_result({"file": str(file), "messages": count}, outcome, as_json=as_json)
 
 
-def _tell(loaded: "Loaded") -> None:
+def _print_loaded(loaded: "Loaded") -> None:
     from athena_core.views.wording import counted
 
     say(
