@@ -15,13 +15,13 @@ from athena_core.operations import (
     forget,
     gaps,
     inspection,
+    prompt,
     retrieval,
     sync,
     window,
     withholding,
 )
 from athena_core.operations.asker import Asker
-from athena_core.recall.placing import request
 from athena_core.records import (
     Chain,
     Context,
@@ -107,27 +107,33 @@ class Memory(Displayed):
         )
 
     def prompt(
-        self, messages: Messages, *, budget: int = 1000, reinforce: bool = True
+        self,
+        messages: Messages,
+        *,
+        budget: int = 1000,
+        reinforce: bool = True,
+        cache_control: Mapping[str, Any] | None = None,
     ) -> list[dict[str, Any]]:
-        """Return the messages for a chat request, with a context on the newest user message.
+        """Return a valid chat request in the messages' own shape, with a context on its question.
 
-        The context omits what the messages hold. Nothing is stored.
+        The context omits what the messages hold. Nothing is stored. `cache_control` adds an
+        Anthropic cache breakpoint before the question.
         """
-        visible = self._read(messages)
-        context = retrieval.recall_for(
+        visible, control = self._read(messages), validation.read_cache_control(cache_control)
+        context = prompt.context_for(
             self._engine,
             self._asker,
             visible,
             budget=positive("budget", budget),
             reinforce=reinforce,
         )
-        return request(visible, context)
+        return prompt.request(self._engine, self._asker, visible, context, control)
 
     def context_for(
         self, messages: Messages, *, budget: int = 1000, reinforce: bool = True
     ) -> Context:
         """Return the context that `prompt` would place, for a caller who must reuse it."""
-        return retrieval.recall_for(
+        return prompt.context_for(
             self._engine,
             self._asker,
             self._read(messages),
@@ -265,7 +271,7 @@ class Memory(Displayed):
         return transfer.load(self._engine, path, self._who, agent=self.agent, progress=progress)
 
     def _read(self, messages: Messages, now: datetime | None = None) -> list[Message]:
-        return validation.read_messages(
+        return validation.read_chat(
             messages, conversation=self.conversation, agent=self.agent, now=now or self.now()
         )
 

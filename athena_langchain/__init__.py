@@ -1,6 +1,6 @@
 """Athena for LangChain: middleware for agents, a classic memory, a retriever and tools."""
 
-from athena_core.errors import needs_extra
+from athena_core.adapters import needs_extra
 
 with needs_extra("langchain"):
     from athena_langchain.memory import AthenaMemory

@@ -9,14 +9,14 @@ from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import BaseMessage
 from langgraph.channels import UntrackedValue
 
-from athena_langchain.identity import Who
+from athena_core.adapters import Scope
 from athena_langchain.messages import is_synthetic, role_of
 
 
 class Bookmark(TypedDict):
     """Whose turn it is, the id of their input's last message, and that of the last one stored."""
 
-    who: Who
+    who: Scope
     asked: str | None
     stored: str | None
 
@@ -40,7 +40,7 @@ def current(state: Mapping[str, Any]) -> Bookmark | None:
     return None if any(map(_is_question, after(bookmark["asked"], state["messages"]))) else bookmark
 
 
-def opened(who: Who, state: Mapping[str, Any]) -> Bookmark:
+def opened(who: Scope, state: Mapping[str, Any]) -> Bookmark:
     """Go on where the last turn stopped, but never take in what another user said in the thread."""
     messages, previous = state["messages"], state.get("athena")
     stored = previous["stored"] if previous else None

@@ -2,24 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
 from langchain_core.runnables import ensure_config
 
 from athena_core import InputError
-from athena_core.validation import read_name
+from athena_core.adapters import Scope, read_name
 
 Name = str | Callable[[Any], str]
 """A name, or a function that finds it in the run's `Runtime`."""
-
-
-class Who(TypedDict):
-    """The arguments of `Athena.memory`."""
-
-    user: str
-    conversation: str
-    agent: str | None
-    tenant: str
 
 
 @dataclass(frozen=True)
@@ -36,13 +27,13 @@ class Identity:
             if not callable(name) and (name is not None or what in ("user", "tenant")):
                 read_name(what, name)
 
-    def of(self, runtime: object, paused_by: Who | None = None) -> Who:
+    def of(self, runtime: object, paused_by: Scope | None = None) -> Scope:
         """Return the names for one run. A resumed run keeps those that were found before."""
 
         def find(what: Literal["user", "conversation", "tenant"], name: Name) -> str:
             return paused_by[what] if paused_by and callable(name) else _find(what, name, runtime)
 
-        return Who(
+        return Scope(
             user=find("user", self.user),
             conversation=find("conversation", self.conversation or _thread()),
             agent=self.agent,

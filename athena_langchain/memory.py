@@ -7,10 +7,8 @@ from langchain_classic.base_memory import BaseMemory
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, get_buffer_string
 from pydantic import ConfigDict, PrivateAttr
 
-from athena_core import Athena, InputError, Memory
-from athena_core.adapting import preface, read_athena, recall_before
-from athena_core.settings import positive
-from athena_core.text.content import text_of
+from athena_core import Athena, InputError
+from athena_core.adapters import Scope, Turn, positive, preface, read_athena, text_of
 from athena_langchain.messages import from_payload, is_synthetic, to_payload
 
 _USUAL_KEYS = {"input": ("input", "question"), "output": ("output", "response", "answer")}
@@ -37,7 +35,8 @@ class AthenaMemory(BaseMemory):
     human_prefix: str = "Human"
     ai_prefix: str = "AI"
 
-    _memory: Memory = PrivateAttr()
+    _athena: Athena = PrivateAttr()
+    _scope: Scope = PrivateAttr()
     _budget: int = PrivateAttr()
     _window: int = PrivateAttr()
 
@@ -54,9 +53,9 @@ class AthenaMemory(BaseMemory):
         **options: Any,
     ) -> None:
         super().__init__(**options)
-        self._memory = read_athena(athena).memory(
-            user, conversation=conversation, agent=agent, tenant=tenant
-        )
+        self._athena = read_athena(athena)
+        self._scope = Scope(user=user, conversation=conversation, agent=agent, tenant=tenant)
+        athena.memory(**self._scope)  # Refuses bad names now.
         self._budget, self._window = positive("budget", budget), positive("window", window)
 
     @property
@@ -67,9 +66,8 @@ class AthenaMemory(BaseMemory):
         """Return the memory for a prompt. With no inputs, nothing in particular is recalled."""
         asked = self._said("input", inputs, self.input_key, HumanMessage) if inputs else []
         question = text_of(asked[-1].content) if asked else ""
-        window = self._memory.window(self._window)
-        context = recall_before(self._memory, window, question, self._budget)
-        recent = [from_payload(message.payload, message.id) for message in window]
+        window, context = self._turn().before_question(question, self._window)
+        recent = list(map(from_payload, window))
         if self.return_messages:
             return {self.memory_key: [*recent, *map(from_payload, preface(window, context))]}
         transcript = get_buffer_string(recent, self.human_prefix, self.ai_prefix)
@@ -79,11 +77,14 @@ class AthenaMemory(BaseMemory):
         """Store one exchange."""
         asked = self._said("input", inputs, self.input_key, HumanMessage)
         answered = self._said("output", outputs, self.output_key, AIMessage)
-        self._memory.add([to_payload(m) for m in (*asked, *answered) if not is_synthetic(m)])
+        self._turn().store([to_payload(m) for m in (*asked, *answered) if not is_synthetic(m)])
 
     def clear(self) -> None:
         """Empty the window. What was said can still be recalled."""
-        self._memory.set_window([])
+        self._turn().memory.set_window([])
+
+    def _turn(self) -> Turn:
+        return Turn(self._athena, self._scope, budget=self._budget)
 
     def _said(
         self, side: str, values: Mapping[str, Any], key: str | None, kind: type[BaseMessage]

@@ -21,7 +21,7 @@ from langchain_core.messages import (
 from langchain_core.messages.tool import default_tool_parser
 from pydantic_core import to_jsonable_python
 
-from athena_core.adapting import Payload
+from athena_core.adapters import Payload, is_call_block
 
 _ROLES = {
     HumanMessage: "user",
@@ -31,7 +31,10 @@ _ROLES = {
     AIMessage: "assistant",
 }
 _CHAT_ROLES = {"user": "user", "human": "user", "system": "system", "developer": "developer"}
-_CALL_BLOCKS = ("tool_call", "tool_call_chunk", "invalid_tool_call", "tool_use", "function_call")
+_OURS = "langchain"
+"""The metadata key for what OpenAI's shape cannot hold, so that other clients never meet it."""
+_REPEATED_KWARGS = ("tool_calls", "function_call", "parsed", "audio")
+_OPENAI_MEDIA = ("image_url", "file", "input_audio")
 # LangChain marks the replies that it makes up by nothing but their wording.
 _FAILURE = re.compile(
     r"Model call failed after \d+ attempts? with "
@@ -61,11 +64,13 @@ def is_from_model(message: BaseMessage) -> bool:
 
 
 def to_payload(message: BaseMessage) -> Payload:
-    """Return the message in OpenAI's shape."""
+    """Return the message in OpenAI's shape, with the rest of it under `metadata`."""
     role, content = role_of(message), message.content
     payload: Payload = {"role": role, "content": content}
+    ours = _provider_fields(message)
     if not isinstance(content, str):
-        payload["content"] = _blocks(content) or ""
+        payload["content"], placed = _split(content)
+        ours |= placed
     if message.name:
         payload["name"] = message.name
     if role == "tool":
@@ -73,21 +78,43 @@ def to_payload(message: BaseMessage) -> Payload:
     elif role == "assistant" and isinstance(message, AIMessage):
         for call in (*message.tool_calls, *message.invalid_tool_calls):
             payload.setdefault("tool_calls", []).append(_call(call))
+    if ours := {key: value for key, value in ours.items() if value}:
+        payload["metadata"] = {_OURS: {"blocks": [], "kwargs": {}, **_plain(ours)}}
     return payload
 
 
-def from_payload(payload: Mapping[str, Any], id: str | None = None) -> BaseMessage:
+def from_payload(payload: Mapping[str, Any]) -> BaseMessage:
     """Return a message of a window, whichever framework stored it."""
-    content, name = payload.get("content") or "", payload.get("name")
+    ours = _ours(payload)
+    content, name = _content(payload), payload.get("name")
     if payload["role"] == "user":
-        return HumanMessage(content, name=name, id=id)
+        return HumanMessage(content, name=name)
+    fields = {"name": name, "additional_kwargs": _plain(ours.get("kwargs", {}))}
     if payload["role"] == "tool":
-        call_id = payload.get("tool_call_id") or ""
-        return ToolMessage(content, name=name, id=id, tool_call_id=call_id)
-    if not payload.get("tool_calls"):
-        return AIMessage(content, name=name, id=id)
-    calls, invalid = default_tool_parser(payload["tool_calls"])
-    return AIMessage(content, name=name, id=id, tool_calls=calls, invalid_tool_calls=invalid)
+        call_id, status = payload.get("tool_call_id") or "", ours.get("status", "success")
+        return ToolMessage(content, tool_call_id=call_id, status=status, **fields)
+    calls, invalid = default_tool_parser(payload.get("tool_calls") or [])
+    origin = {"model_provider": ours.get("provider"), "output_version": ours.get("version")}
+    return AIMessage(
+        content,
+        id=ours.get("id"),
+        tool_calls=calls,
+        invalid_tool_calls=invalid,
+        response_metadata={key: value for key, value in origin.items() if value},
+        **fields,
+    )
+
+
+def revised(message: BaseMessage, payload: Payload) -> BaseMessage:
+    """Return a copy of a message with the content of its changed payload."""
+    content = _content(payload)
+    if message.response_metadata.get("output_version") == "v1" and isinstance(content, list):
+        # ChatAnthropic drops a cache breakpoint from a standard block, but not from a raw one.
+        content = [
+            {"type": "non_standard", "value": block} if "cache_control" in block else block
+            for block in content
+        ]
+    return message.model_copy(update={"content": content})
 
 
 @cache
@@ -95,10 +122,60 @@ def _role_of_class(kind: type) -> str | None:
     return next((role for base, role in _ROLES.items() if issubclass(kind, base)), None)
 
 
-def _blocks(content: list[str | dict[Any, Any]]) -> Any:
-    """Return content blocks, less those that only repeat the message's tool calls."""
-    blocks = [{"type": "text", "text": b} if isinstance(b, str) else b for b in content]
-    return _plain([_block(block) for block in blocks if block.get("type") not in _CALL_BLOCKS])
+def _provider_fields(message: BaseMessage) -> Payload:
+    """Return the fields beside its content that a provider's client reads from a message."""
+    if isinstance(message, ToolMessage):
+        status = "error" if message.status == "error" else None
+        return {"status": status, "kwargs": message.additional_kwargs}
+    if not isinstance(message, AIMessage):
+        return {}
+    kwargs = {k: v for k, v in message.additional_kwargs.items() if v and k not in _REPEATED_KWARGS}
+    if isinstance(message.content, str) and not kwargs:
+        return {}
+    return {
+        "kwargs": kwargs,
+        "provider": message.response_metadata.get("model_provider"),
+        "version": message.response_metadata.get("output_version"),
+        # OpenAI ties a reasoning item to the id of the message that follows it.
+        "id": message.id if (message.id or "").startswith("msg_") else None,
+    }
+
+
+def _split(content: list[str | dict[Any, Any]]) -> tuple[Any, Payload]:
+    """Return blocks in OpenAI's shape, and what `_content` needs to restore the given ones."""
+    shared, calls, media = [], [], []
+    for position, given in enumerate(content):
+        block = {"type": "text", "text": given} if isinstance(given, str) else given
+        if is_call_block(block):
+            calls.append([position, block])
+            continue
+        shared.append(converted := _block(block))
+        if converted.get("type") in _OPENAI_MEDIA:
+            is_restorable = converted is not block and "source_type" not in block
+            media.append(_without_bytes(block) if is_restorable else None)
+    return _plain(shared) or "", {"blocks": calls, "media": media if any(media) else None}
+
+
+def _content(payload: Mapping[str, Any]) -> Any:
+    content, ours = payload.get("content") or "", _ours(payload)
+    if isinstance(content, str) and not ours.get("blocks"):
+        return content
+    if isinstance(content, str):
+        content = [{"type": "text", "text": content}] if content else []
+    media = iter(ours.get("media", ()))
+    blocks = [
+        _with_bytes(next(media, None), block)
+        if isinstance(block, dict) and block.get("type") in _OPENAI_MEDIA
+        else block
+        for block in content
+    ]
+    for position, block in ours.get("blocks", ()):
+        blocks.insert(position, block)
+    return _plain(blocks)  # A copy, since some clients edit what they get.
+
+
+def _ours(payload: Mapping[str, Any]) -> Any:
+    return (payload.get("metadata") or {}).get(_OURS) or {}
 
 
 def _block(block: dict[str, Any]) -> dict[str, Any]:
@@ -106,6 +183,19 @@ def _block(block: dict[str, Any]) -> dict[str, Any]:
         with suppress(ValueError):  # What OpenAI has no shape for, such as video, keeps its own.
             return convert_to_openai_data_block(block)
     return block
+
+
+def _without_bytes(block: Payload) -> Payload:
+    return {**block, "base64": None} if "base64" in block else block
+
+
+def _with_bytes(original: Payload | None, converted: Payload) -> Payload:
+    """Return LangChain's form of a media block, whose bytes are stored once, in OpenAI's."""
+    if not original or "base64" not in original:
+        return original or converted
+    media = converted[converted["type"]]
+    data = media.get("url") or media.get("file_data") or media.get("data")
+    return {**original, "base64": data.rpartition(";base64,")[2]} if data else converted
 
 
 def _call(call: Mapping[str, Any]) -> Payload:

@@ -13,12 +13,12 @@ from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.runtime import Runtime
 
 from athena_core import Athena
-from athena_core.adapting import read_athena
-from athena_core.settings import positive
+from athena_core.adapters import Scope, Turn, positive, read_athena
 from athena_langchain.bookmark import AthenaState, Bookmark, after, current, opened
-from athena_langchain.identity import Identity, Name, Who
+from athena_langchain.delegation import calling_tool, is_delegated
+from athena_langchain.identity import Identity, Name
 from athena_langchain.messages import is_from_model, role_of
-from athena_langchain.turn import Turn
+from athena_langchain.run import Run
 
 
 class _RunKey(str):
@@ -55,13 +55,13 @@ class AthenaMiddleware(AgentMiddleware[AthenaState, Any]):
         self._identity = Identity(user, conversation, agent, tenant)
         self._budget = positive("budget", budget)
         self._window = None if window is None else positive("window", window)
-        self._turns: WeakKeyDictionary[str, Turn] = WeakKeyDictionary()
+        self._runs: WeakKeyDictionary[str, Run] = WeakKeyDictionary()
 
     def before_agent(self, state: AthenaState, runtime: Runtime[Any]) -> dict[str, Any]:
         """Fix whose turn this is. A resumed run skips this, and may come without a context."""
-        who, run = self._identity.of(runtime), _RunKey(secrets.token_hex(8))
-        self._turns[run] = self._new_turn(who, reinforce=True)
-        return {"athena": opened(who, state), "athena_run": run}
+        who, key = self._identity.of(runtime), _RunKey(secrets.token_hex(8))
+        self._runs[key] = self._new_run(who, resumed=False)
+        return {"athena": opened(who, state), "athena_run": key}
 
     async def abefore_agent(self, state: AthenaState, runtime: Runtime[Any]) -> dict[str, Any]:
         return self.before_agent(state, runtime)
@@ -70,9 +70,9 @@ class AthenaMiddleware(AgentMiddleware[AthenaState, Any]):
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
         """Store what is new, now that other middleware has redacted it, and add the context."""
-        turn, prepared = self._prepare(request)
+        run, prepared = self._prepare(request)
         response = handler(prepared)
-        turn.model_failed = False
+        run.answered(response)
         return response
 
     async def awrap_model_call(
@@ -80,21 +80,30 @@ class AthenaMiddleware(AgentMiddleware[AthenaState, Any]):
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        turn, prepared = await asyncio.to_thread(self._prepare, request)
+        run, prepared = await asyncio.to_thread(self._prepare, request)
         response = await handler(prepared)
-        turn.model_failed = False
+        run.answered(response)
         return response
+
+    def wrap_tool_call(self, request: Any, handler: Callable[[Any], Any]) -> Any:
+        """Let a subagent that the tool runs know that its input is not the user's."""
+        with calling_tool():
+            return handler(request)
+
+    async def awrap_tool_call(self, request: Any, handler: Callable[[Any], Awaitable[Any]]) -> Any:
+        with calling_tool():
+            return await handler(request)
 
     def after_agent(self, state: AthenaState, runtime: Runtime[Any]) -> dict[str, Any] | None:
         """Store the end of the turn, unless a guard kept the turn from the model."""
         if not self._reached_model(state):
             return None
-        turn, bookmark = self._turn(state, runtime)
+        run, bookmark = self._run(state, runtime)
         messages = after(bookmark["stored"], state["messages"])
         if not messages:
             return None
-        is_made_up = turn.model_failed and role_of(messages[-1]) == "assistant"
-        turn.store(messages[:-1] if is_made_up else messages)
+        is_made_up = run.model_failed and role_of(messages[-1]) == "assistant"
+        run.store(messages[:-1] if is_made_up else messages)
         last = messages[-1].id
         return {"athena": Bookmark(who=bookmark["who"], asked=last, stored=last)}
 
@@ -103,15 +112,14 @@ class AthenaMiddleware(AgentMiddleware[AthenaState, Any]):
     ) -> dict[str, Any] | None:
         return await asyncio.to_thread(self.after_agent, state, runtime)
 
-    def _prepare(self, request: ModelRequest[Any]) -> tuple[Turn, ModelRequest[Any]]:
-        turn, bookmark = self._turn(request.state, request.runtime)
-        is_first = not turn.reached_model
-        turn.reached_model = turn.model_failed = True  # Until the model has answered.
+    def _prepare(self, request: ModelRequest[Any]) -> tuple[Run, ModelRequest[Any]]:
+        run, bookmark = self._run(request.state, request.runtime)
+        is_first = not run.reached_model
+        run.reached_model = run.model_failed = True  # Until the model has answered.
         if is_first and not get_config()["configurable"].get(CONFIG_KEY_CHECKPOINTER):
-            turn.supply_history(request.state["messages"])
-        turn.store(after(bookmark["stored"], request.state["messages"]))
-        messages: list[Any] = turn.request(request.messages)
-        return turn, request.override(messages=messages)
+            run.supply_history(request.state["messages"])
+        run.store(after(bookmark["stored"], request.state["messages"]))
+        return run, run.request(request)
 
     def _reached_model(self, state: AthenaState) -> bool:
         if running := self._running(state):
@@ -119,15 +127,16 @@ class AthenaMiddleware(AgentMiddleware[AthenaState, Any]):
         replies = (m for m in reversed(state["messages"]) if role_of(m) != "tool")
         return current(state) is not None or any(map(is_from_model, islice(replies, 1)))
 
-    def _turn(self, state: Mapping[str, Any], runtime: object) -> tuple[Turn, Bookmark]:
-        """A resumed run reads memory afresh, as something may have been forgotten meanwhile."""
+    def _run(self, state: Mapping[str, Any], runtime: object) -> tuple[Run, Bookmark]:
+        """A resumed run asks for its context again, as something may have been forgotten."""
         bookmark = current(state) or opened(self._identity.of(runtime), state)
-        return self._running(state) or self._new_turn(bookmark["who"], reinforce=False), bookmark
+        return self._running(state) or self._new_run(bookmark["who"], resumed=True), bookmark
 
-    def _running(self, state: Mapping[str, Any]) -> Turn | None:
-        return self._turns.get(_RunKey(state.get("athena_run", "")))
+    def _running(self, state: Mapping[str, Any]) -> Run | None:
+        return self._runs.get(_RunKey(state.get("athena_run", "")))
 
-    def _new_turn(self, who: Who, *, reinforce: bool) -> Turn:
-        return Turn(
-            self._athena, who, budget=self._budget, window=self._window, reinforce=reinforce
+    def _new_run(self, who: Scope, *, resumed: bool) -> Run:
+        turn = Turn(
+            self._athena, who, budget=self._budget, resumed=resumed, delegated=is_delegated()
         )
+        return Run(turn, self._window)

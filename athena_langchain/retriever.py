@@ -13,8 +13,7 @@ from langchain_core.retrievers import BaseRetriever
 from pydantic import PrivateAttr
 
 from athena_core import Athena, Memory
-from athena_core.adapting import labels, read_athena
-from athena_core.settings import positive
+from athena_core.adapters import labels, positive, read_athena
 
 
 class AthenaRetriever(BaseRetriever):

@@ -7,8 +7,7 @@ from langchain.tools import ToolRuntime
 from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import Field, create_model
 
-from athena_core import Athena, Memory, adapting
-from athena_core.settings import positive
+from athena_core import Athena, Memory, adapters
 from athena_langchain.bookmark import current
 from athena_langchain.identity import Identity, Name
 
@@ -27,7 +26,7 @@ def memory_tools(
 
     The names are as in `AthenaMiddleware`; `budget` caps the tokens that a search recalls.
     """
-    adapting.read_athena(athena)
+    adapters.read_athena(athena)
     identity = Identity(user, conversation, agent, tenant)
 
     def memory_of(runtime: ToolRuntime | None) -> Memory:
@@ -35,11 +34,11 @@ def memory_tools(
         resumed = None if "athena_run" in state else current(state)
         return athena.memory(**identity.of(runtime, resumed["who"] if resumed else None))
 
-    tools = adapting.tools(budget=positive("budget", budget), forget=forget)
+    tools = adapters.tools(budget=adapters.positive("budget", budget), forget=forget)
     return [_translated(tool, memory_of) for tool in tools]
 
 
-def _translated(tool: adapting.Tool, memory_of: Callable[[ToolRuntime | None], Memory]) -> BaseTool:
+def _translated(tool: adapters.Tool, memory_of: Callable[[ToolRuntime | None], Memory]) -> BaseTool:
     # LangChain fills in `runtime` by its exact annotation, and leaves it out beyond a graph.
     def run(*text: str, runtime: ToolRuntime = None, **named: str) -> str:  # type: ignore[assignment]
         return tool.run(memory_of(runtime), text[0] if text else named[tool.parameter])

@@ -1,6 +1,6 @@
 """Athena for LlamaIndex: a memory for chat engines and agents, a retriever and tools."""
 
-from athena_core.errors import needs_extra
+from athena_core.adapters import needs_extra
 
 with needs_extra("llamaindex"):
     from athena_llamaindex.memory import AthenaMemory

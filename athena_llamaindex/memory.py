@@ -1,7 +1,7 @@
 """Memory for chat engines and agents."""
 
 import secrets
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -9,21 +9,23 @@ from llama_index.core.base.llms.types import ChatMessage
 from llama_index.core.memory import BaseMemory
 from pydantic import Field, PrivateAttr
 
-from athena_core import Athena, InputError, Memory, Message
-from athena_core.adapting import (
+from athena_core import Athena, InputError, Memory
+from athena_core.adapters import (
+    SHORTENED,
+    SYSTEM_ROLES,
     Payload,
-    Recall,
+    Scope,
+    Turn,
+    as_said,
+    positive,
     preface,
     read_athena,
-    recall_before,
-    without_contexts,
+    read_cache_control,
+    stable_id,
+    text_of,
 )
-from athena_core.ids import stable_id
-from athena_core.recall.trimming import SHORTENED
-from athena_core.settings import positive
-from athena_core.text.content import text_of
-from athena_core.validation import SYSTEM_ROLES
-from athena_llamaindex.messages import alternating, from_payload, from_window, to_payload
+from athena_llamaindex.delegation import TOOL_STEP, ToolStep
+from athena_llamaindex.messages import alternating, from_payload, to_payload
 from athena_llamaindex.runs import memory_given_to_run
 
 _NAMES = ("user", "conversation", "agent", "tenant")
@@ -45,15 +47,22 @@ class AthenaMemory(BaseMemory):
     tenant: str = Field(frozen=True)
     budget: int
     window: int
+    cache_control: Payload | None = None
     store_key: str = Field(default="", repr=False)
     answering: str | None = Field(default=None, repr=False)
     """A hash of the question that an agent is working on; it outlives a serialised pause."""
+    sent: list[Payload] = Field(default_factory=list, repr=False)
+    """What that agent was given. It adds its own steps, and Claude refuses the thinking in those
+    if anything before them changes, so this too outlives a pause."""
 
     _athena: Athena | None = PrivateAttr(default=None)
-    _recall: Recall | None = PrivateAttr(default=None)
+    _turn: Turn | None = PrivateAttr(default=None)
     _question: Payload | None = PrivateAttr(default=None)
     _system: list[Payload] = PrivateAttr(default_factory=list)
     _unlogged: list[Payload] = PrivateAttr(default_factory=list)
+    _stand_ins: WeakKeyDictionary[ToolStep, Self] = PrivateAttr(default_factory=WeakKeyDictionary)
+    _delegated: list[Payload] | None = PrivateAttr(default=None)
+    """In a stand-in, the subagent's messages, which are not the user's and are never stored."""
 
     @classmethod
     def class_name(cls) -> str:
@@ -70,8 +79,12 @@ class AthenaMemory(BaseMemory):
         tenant: str = "default",
         budget: int = 1000,
         window: int = 4000,
+        cache_control: Payload | None = None,
     ) -> Self:
-        """Return a memory that recalls up to `budget` tokens beside `window` of recent turns."""
+        """Return a memory that recalls up to `budget` tokens beside `window` of recent turns.
+
+        `cache_control` puts an Anthropic cache breakpoint at the end of the earlier turns.
+        """
         memory = read_athena(athena).memory(
             user, conversation=conversation, agent=agent, tenant=tenant
         )
@@ -79,6 +92,7 @@ class AthenaMemory(BaseMemory):
             **{name: getattr(memory, name) for name in _NAMES},
             budget=positive("budget", budget),
             window=positive("window", window),
+            cache_control=read_cache_control(cache_control),
         ).attach(athena)
 
     def attach(self, athena: Athena) -> Self:
@@ -98,20 +112,29 @@ class AthenaMemory(BaseMemory):
 
     def get(self, input: str | None = None, **kwargs: Any) -> list[ChatMessage]:
         """Return the recent turns, with what is recalled for `input` or else the open question."""
-        window = self._memory.window(self.window)
+        if stand_in := self._stand_in():
+            return stand_in.get(input)
         if input is not None and _hash(input) != self.answering:
             # A context engine, which appends the question itself and only then stores it.
-            context = recall_before(self._memory, window, input, self.budget)
-            messages = [*from_window(window), *map(from_payload, preface(window, context))]
-        elif input is not None or (window[-1].role != "assistant" if window else self._question):
-            messages = self._with_context(window)
+            history, context = self._new_turn().before_question(
+                input, self.window, cache_control=self.cache_control
+            )
+            messages = [*self._system, *history, *preface(history, context)]
+        elif input is not None and self.sent:
+            messages = self.sent
         else:
-            messages = from_window(window)
-        return [*map(from_payload, self._system), *alternating(messages)]
+            window = self._history()
+            if input is not None or (
+                window[-1]["role"] != "assistant" if window else self._question
+            ):
+                messages = self.sent = self._request(window)
+            else:
+                messages = [*self._system, *window]
+        return alternating(list(map(from_payload, messages)))
 
     def get_all(self) -> list[ChatMessage]:
         """Return the recent turns as they were said."""
-        return [*map(from_payload, self._system), *from_window(self._memory.window(self.window))]
+        return list(map(from_payload, [*self._system, *self._history()]))
 
     def put(self, message: ChatMessage) -> None:
         """Store a message."""
@@ -119,16 +142,23 @@ class AthenaMemory(BaseMemory):
 
     def put_messages(self, messages: list[ChatMessage]) -> None:
         """Store messages, all or none."""
+        if stand_in := self._stand_in():
+            stand_in.put_messages(messages)
+            return
         batch = [payload for payload in map(to_payload, messages) if payload != _NO_ANSWER]
         if not batch:
             return
-        if self._unlogged and batch[0]["role"] == "assistant":
+        turn = self._new_turn()
+        if self._delegated is not None:
+            self._delegated += [m for m in batch if m["role"] not in SYSTEM_ROLES]
+        elif self._unlogged and batch[0]["role"] == "assistant":
             # The question came as the end of `chat_history`; being answered, it joins the log.
             *history, question = self._unlogged
             self._memory.set_window(history)
-            self._memory.add([question, *batch])
+            turn.store([question, *batch])
         else:
-            self._memory.add(batch)
+            turn.store(batch)
+        self.sent = []
         self._unlogged = []
         self._system += [m for m in batch if m["role"] in SYSTEM_ROLES and m not in self._system]
         if batch[-1]["role"] != "tool":
@@ -136,10 +166,16 @@ class AthenaMemory(BaseMemory):
 
     def set(self, messages: list[ChatMessage]) -> None:
         """Replace the window. Nothing is learned from the messages, and nothing is forgotten."""
-        history = without_contexts(map(to_payload, messages))
+        if stand_in := self._stand_in():
+            stand_in.set(messages)
+            return
+        history = as_said(map(to_payload, messages))
         is_asking = bool(history) and history[-1]["role"] == "user"
         self._unlogged = history if is_asking and not self._has_heard(history) else []
-        self._memory.set_window(history)
+        if self._delegated is not None:
+            self._delegated = [m for m in history if m["role"] not in SYSTEM_ROLES]
+        else:
+            self._memory.set_window(history)
         self._system = [payload for payload in history if payload["role"] in SYSTEM_ROLES]
         self._begin(history[-1] if history else None)
 
@@ -164,44 +200,70 @@ class AthenaMemory(BaseMemory):
         return type(self).from_dict, (self.to_dict(),)
 
     @property
-    def _who(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _NAMES}
+    def _who(self) -> Scope:
+        return Scope(
+            user=self.user, conversation=self.conversation, agent=self.agent, tenant=self.tenant
+        )
 
     @property
-    def _memory(self) -> Memory:
+    def _store(self) -> Athena:
         if self._athena is None:
             raise InputError(
                 "This memory has no store. Use AthenaMemory.from_defaults or, for one that was "
                 "restored from another process, (await ctx.store.get('memory')).attach(athena)."
             )
-        return self._athena.memory(**self._who)
+        return self._athena
+
+    @property
+    def _memory(self) -> Memory:
+        return self._store.memory(**self._who)
+
+    def _new_turn(self, *, resumed: bool = False) -> Turn:
+        delegated = self._delegated is not None
+        return Turn(
+            self._store, self._who, budget=self.budget, resumed=resumed, delegated=delegated
+        )
+
+    def _stand_in(self) -> Self | None:
+        """Return the memory for a subagent, if this one is being used from inside a tool."""
+        step = TOOL_STEP.get()
+        if step is None or self._delegated is not None:
+            return None
+        if step not in self._stand_ins:
+            fresh = type(self)(**self.model_dump(exclude={"class_name", "answering", "sent"}))
+            fresh._delegated = []
+            self._stand_ins[step] = fresh.attach(self._store)
+        return self._stand_ins[step]
+
+    def _history(self) -> list[Payload]:
+        return [*self._new_turn().history(self.window), *(self._delegated or ())]
 
     def _begin(self, newest: Payload | None) -> None:
         """End the last turn, and start one if the newest message is a question."""
         is_asking = newest is not None and newest["role"] == "user"
-        self.answering = None
+        self.answering, self.sent = None, []
         self._question = newest if is_asking else None
-        self._recall = Recall(self._memory, self.budget) if is_asking else None
+        self._turn = self._new_turn() if is_asking else None
 
-    def _with_context(self, window: list[Message]) -> list[ChatMessage]:
+    def _request(self, window: list[Payload]) -> list[Payload]:
         """Return the window with the context on its question, which is never shortened."""
-        asking = max((i for i, m in enumerate(window) if m.role == "user"), default=0)
-        before, turn = window[:asking], window[asking:]
-        question, recall = self._question, self._recall
-        if question is None or recall is None:
-            if not turn:
-                return []
-            # The turn began elsewhere, and has warmed its chains there.
-            question = {**turn[0].payload, "metadata": turn[0].metadata}
-            recall = Recall(self._memory, self.budget, reinforce=False)
-        elif turn and not text_of(question["content"]).startswith(
-            turn[0].text.removesuffix(SHORTENED)
+        asking = max((i for i, m in enumerate(window) if m["role"] == "user"), default=0)
+        before, current = window[:asking], window[asking:]
+        question, turn = self._question, self._turn
+        if question is None or turn is None:
+            if not current:
+                return self._system
+            question, turn = current[0], self._new_turn(resumed=True)
+        elif current and not text_of(question["content"]).startswith(
+            text_of(current[0]["content"]).removesuffix(SHORTENED)
         ):
-            before, turn = window, []  # It was forgotten, or another run has spoken since.
+            before, current = window, []  # It was forgotten, or another run has spoken since.
         self.answering = _hash(text_of(question["content"]))
-        placed = recall.place(question, chain((m.payload for m in before), [question]))
-        asked = from_payload(placed, placed.get("metadata", {}))
-        return [*from_window(before), asked, *from_window(turn[1:])]
+        # Steps are stored at a hand-off, and the next agent's prompt and tools void their thinking.
+        turn.receipt = None
+        messages = [*before, question, *current[1:]]
+        sent = turn.request(messages, dict, cache_control=self.cache_control)
+        return [*self._system, *(new or old for old, new in sent)]
 
     def _has_heard(self, history: list[Payload]) -> bool:
         """Tell whether the history's last question is in the window, after the same message."""

@@ -1,6 +1,7 @@
 """LlamaIndex's messages to and from OpenAI's shape, which is what Athena stores."""
 
 import json
+from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,20 +13,20 @@ from llama_index.core.base.llms.types import (
     ImageBlock,
     MessageRole,
     TextBlock,
+    ThinkingBlock,
     ToolCallBlock,
 )
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from athena_core import Message
-from athena_core.adapting import Payload
-from athena_core.text.content import is_text, text_of
+from athena_core.adapters import Payload, breakpoints_in, is_text, text_of
 
 _OURS = "llamaindex"
 """The metadata key for what OpenAI's shape cannot hold, so that other clients never meet it."""
 _ROLES = {"chatbot": "assistant", "model": "assistant", "function": "tool"}
 _SHARED_KWARGS = ("name", "tool_call_id")
 _ARGUMENT_KEYS = ("arguments", "input", "args", "tool_kwargs")
+_BYTES = "__bytes__"
 _BLOCK: TypeAdapter[ContentBlock] = TypeAdapter(ContentBlock)
 
 
@@ -49,12 +50,12 @@ def to_payload(message: ChatMessage) -> Payload:
         elif isinstance(block, ToolCallBlock):
             calls.append(_call(block))
         else:
-            others.append([position, block.model_dump(mode="json", exclude_none=True)])
+            others.append([position, _dump(block)])
     is_plain = len(parts) < 2 and all(map(is_text, parts))
     payload: Payload = {"role": role, "content": text_of(parts) if is_plain else parts}
     # LlamaIndex has already turned the older "images" entry into blocks.
     extra = {key: value for key, value in message.additional_kwargs.items() if key != "images"}
-    kwargs = to_jsonable_python(extra, bytes_mode="base64", fallback=str)
+    kwargs = _encoded(extra)
     if name := kwargs.pop("name", None):
         payload["name"] = name
     if role == "tool":
@@ -66,10 +67,10 @@ def to_payload(message: ChatMessage) -> Payload:
     return payload
 
 
-def from_payload(payload: Mapping[str, Any], metadata: Mapping[str, Any] = {}) -> ChatMessage:
+def from_payload(payload: Mapping[str, Any]) -> ChatMessage:
     """Return a new message for one that was stored, by whichever framework."""
     content, calls = payload.get("content") or "", payload.get("tool_calls") or ()
-    if isinstance(content, str) and len(payload) == 2 and not metadata:  # Most are this plain.
+    if isinstance(content, str) and len(payload) == 2:  # Most are this plain.
         return ChatMessage(role=payload["role"], blocks=[_text(content)])
     blocks: list[ContentBlock]
     if isinstance(content, list):
@@ -78,17 +79,14 @@ def from_payload(payload: Mapping[str, Any], metadata: Mapping[str, Any] = {}) -
         blocks = [_text(content)] if content or not calls else []
     blocks += [_call_block(call) for call in calls]
     kwargs = {key: payload[key] for key in _SHARED_KWARGS if payload.get(key)}
-    if ours := metadata.get(_OURS):
-        kwargs |= to_jsonable_python(ours["kwargs"])  # A copy, since agents edit what they get.
+    if controls := breakpoints_in(payload):
+        kwargs["cache_control"] = controls[-1]
+    if ours := (payload.get("metadata") or {}).get(_OURS):
+        kwargs |= _decoded(ours["kwargs"])
         for position, fields in ours["blocks"]:
             if "path" not in fields or Path(fields["path"]).is_file():  # Uploads get deleted.
-                blocks.insert(position, _BLOCK.validate_python(fields))
+                blocks.insert(position, _BLOCK.validate_python(_decoded(fields)))
     return ChatMessage(role=payload["role"], blocks=blocks, additional_kwargs=kwargs)
-
-
-def from_window(window: list[Message]) -> list[ChatMessage]:
-    """Return new messages for stored ones."""
-    return [from_payload(message.payload, message.metadata) for message in window]
 
 
 def alternating(messages: list[ChatMessage]) -> list[ChatMessage]:
@@ -99,6 +97,32 @@ def alternating(messages: list[ChatMessage]) -> list[ChatMessage]:
             message.blocks = [*joined.pop().blocks, *message.blocks]
         joined.append(message)
     return joined
+
+
+def _dump(block: ContentBlock) -> Any:
+    if isinstance(block, ThinkingBlock):
+        return _encoded(block.model_dump(exclude_none=True))
+    return block.model_dump(mode="json", exclude_none=True)
+
+
+def _encoded(value: object) -> Any:
+    """Return JSON from which `_decoded` restores bytes, which Gemini's signatures are."""
+    if isinstance(value, bytes):
+        return {_BYTES: b64encode(value).decode()}
+    if isinstance(value, dict):
+        return {str(key): _encoded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_encoded, value))
+    return to_jsonable_python(value, bytes_mode="base64", fallback=str)
+
+
+def _decoded(value: Any) -> Any:
+    """Return a copy, since agents edit what they get."""
+    if isinstance(value, dict):
+        if value.keys() == {_BYTES}:
+            return b64decode(value[_BYTES])
+        return {key: _decoded(item) for key, item in value.items()}
+    return list(map(_decoded, value)) if isinstance(value, list) else value
 
 
 def _image(block: ImageBlock) -> Payload:

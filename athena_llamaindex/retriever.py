@@ -6,8 +6,7 @@ from llama_index.core.base.base_retriever import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
 
 from athena_core import Athena
-from athena_core.adapting import labels, read_athena
-from athena_core.settings import positive
+from athena_core.adapters import labels, positive, read_athena
 
 
 class AthenaRetriever(BaseRetriever):

@@ -5,8 +5,7 @@ from typing import Any
 from llama_index.core.tools import FunctionTool
 from pydantic import Field, create_model
 
-from athena_core import Athena, Memory, adapting
-from athena_core.settings import positive
+from athena_core import Athena, Memory, adapters
 
 
 def memory_tools(
@@ -23,14 +22,14 @@ def memory_tools(
 
     `budget` caps the tokens that a search recalls.
     """
-    memory = adapting.read_athena(athena).memory(
+    memory = adapters.read_athena(athena).memory(
         user, conversation=conversation, agent=agent, tenant=tenant
     )
-    tools = adapting.tools(budget=positive("budget", budget), forget=forget)
+    tools = adapters.tools(budget=adapters.positive("budget", budget), forget=forget)
     return [_translated(tool, memory) for tool in tools]
 
 
-def _translated(tool: adapting.Tool, memory: Memory) -> FunctionTool:
+def _translated(tool: adapters.Tool, memory: Memory) -> FunctionTool:
     def run(*text: str, **named: str) -> str:
         return tool.run(memory, text[0] if text else named.get(tool.parameter, ""))
 

@@ -27,8 +27,7 @@ from llama_index.core.llms import CompletionResponse, MockLLM
 
 import athena_langchain
 import athena_llamaindex
-from athena_core import Athena, Memory, Message, adapting
-from athena_core.recall import trimming
+from athena_core import Athena, Memory
 
 Ask = Callable[[str], object]
 REPLY = "Thought: I know this.\nAnswer: The ferry leaves at nine, so be at the quay a little early."
@@ -99,18 +98,7 @@ def _history(length: int) -> Iterator[dict[str, str]]:
 def _timed_turn(ask: Ask, question: str) -> Counter[str]:
     spent: Counter[str] = Counter()
 
-    def trim(newest_first: Iterator[Message], *arguments: Any) -> list[Message]:
-        # The core trims while the adapter translates, so its part is timed again, alone.
-        read: list[Message] = []
-        trimming.trim((read.append(message) or message for message in newest_first), *arguments)
-        started = thread_time()
-        kept = trimming.trim(read, *arguments)
-        seconds = thread_time() - started
-        spent.update({"core": seconds, "all": -seconds})
-        return kept
-
     with (
-        patch.object(adapting, "trim", trim),
         _timing(CORE, spent, "core"),
         _timing(ADAPTERS, spent, "all"),
     ):

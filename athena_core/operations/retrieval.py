@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from athena_core.chat.placing import question_in
 from athena_core.engine.engine import Engine
 from athena_core.engine.indexes import UserIndexes
 from athena_core.operations.asker import Asker
@@ -19,7 +20,6 @@ from athena_core.operations.sync import tail_for
 from athena_core.readings import Need
 from athena_core.recall.layout import Page
 from athena_core.recall.packing import Offerings, Packer
-from athena_core.recall.placing import question_in
 from athena_core.recall.question import Question
 from athena_core.recall.ranking import Ranking, rank
 from athena_core.recall.selection import Audience, profile_share

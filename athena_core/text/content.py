@@ -39,9 +39,29 @@ def without_contexts(text: str, is_unwanted: Callable[[str], bool] = lambda _: T
 
 
 def map_text(content: Any, change: Callable[[str], str]) -> Any:
-    """Return content of the same shape, with each of its texts changed."""
+    """Return content of the same shape with each text changed, also inside tool results."""
     if isinstance(content, list):
-        return [map_text(block, change) if is_text(block) else block for block in content]
-    if isinstance(content, dict):
+        return [map_text(block, change) for block in content]
+    if isinstance(content, str):
+        return content and change(content)
+    if not isinstance(content, dict):
+        return content
+    if is_text(content):
         return {**content, "text": change(content["text"])}
-    return content and change(content)
+    if content.get("type") == "tool_result" and "content" in content:
+        return {**content, "content": map_text(content["content"], change)}
+    return content
+
+
+def texts_in(content: Any) -> list[str]:
+    """Return each text that `map_text` would change."""
+    if isinstance(content, str):
+        return [content] if content else []
+    texts: list[str] = []
+
+    def collect(text: str) -> str:
+        texts.append(text)
+        return text
+
+    map_text(content, collect)
+    return texts

@@ -14,8 +14,8 @@ from langgraph.graph import START, MessagesState, StateGraph
 from pydantic import BaseModel
 
 from athena_core import InputError
+from athena_core.adapters import Turn
 from athena_langchain import AthenaMiddleware
-from athena_langchain.turn import Turn
 from tests.langchain.agents import WAYS, ask, build, thread
 from tests.support.adapters import FACT, QUESTION, roles, said, strength
 from tests.support.scripted import Call, ScriptedChatModel

@@ -1,0 +1,73 @@
+"""Prepares a caller's messages for a model call, keeping one context for a whole turn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from athena_core.chat.placing import question_in
+from athena_core.chat.recent import Recent
+from athena_core.chat.request import Receipt, build_request
+from athena_core.chat.shapes import Entry, Payload, is_result, to_native
+from athena_core.engine.engine import Engine
+from athena_core.ids import fingerprint
+from athena_core.operations.asker import Asker
+from athena_core.operations.inspection import list_instructions
+from athena_core.operations.retrieval import recall_for
+from athena_core.records import Context, Message
+from athena_core.storage.owners import Who
+
+
+@dataclass
+class _OpenTurn:
+    """The context of a conversation's newest question, and when it was recalled."""
+
+    context: Context | None = None
+    question: int = 0
+    stamp: tuple[tuple[int, int], ...] = ()
+    """Each readable memory's id and epoch, one of which changes with every deletion."""
+    instructions: frozenset[str] = frozenset()
+    receipt: Receipt | None = None
+
+
+_TURNS = Recent(_OpenTurn)
+
+
+def context_for(
+    engine: Engine, asker: Asker, messages: Sequence[Message], *, budget: int, reinforce: bool
+) -> Context:
+    """Return the context for the newest question.
+
+    After a tool result it is the one that the turn began with, unless something was forgotten
+    since: a changed context would cost the turn its prompt cache and Claude its thinking.
+    """
+    turn, asked = _TURNS.get(engine, asker), question_in(messages)
+    question = fingerprint(asked.text if asked else "", str(budget))
+    stamp = tuple(_stamp(engine, who) for who in asker.readable)
+    instructions = frozenset(one.id for one in list_instructions(engine, asker, everywhere=False))
+    context = turn.context
+    if context and messages and is_result(messages[-1].payload) and turn.question == question:
+        is_intact = turn.stamp == stamp and turn.instructions <= instructions
+        if is_intact or not context.text:
+            return context
+    context = recall_for(engine, asker, messages, budget=budget, reinforce=reinforce)
+    turn.context, turn.question = context, question
+    turn.stamp, turn.instructions = stamp, instructions
+    return context
+
+
+def request(
+    engine: Engine,
+    asker: Asker,
+    messages: Sequence[Message],
+    context: Context,
+    cache_control: Payload | None,
+) -> list[Payload]:
+    """Return the messages as a valid request in their own shape, with the context."""
+    turn = _TURNS.get(engine, asker)
+    entries = [Entry(None, dict(message.payload)) for message in messages]
+    sent, turn.receipt = build_request(entries, context.text, turn.receipt, cache_control)
+    return [to_native(entry.payload) for entry in sent]
+
+
+def _stamp(engine: Engine, who: Who) -> tuple[int, int]:
+    with engine.reading(who) as (tables, _, _):
+        return tables.owner.id, tables.owner.epoch

@@ -1,0 +1,25 @@
+"""Tells a subagent's run, whose input another agent wrote, from a run that a user began."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from langgraph.config import get_config
+
+_IN_TOOL = ContextVar("athena_in_tool", default=False)
+
+
+@contextmanager
+def calling_tool() -> Iterator[None]:
+    """Mark every run that starts inside the block as delegated."""
+    token = _IN_TOOL.set(True)
+    try:
+        yield
+    finally:
+        _IN_TOOL.reset(token)
+
+
+def is_delegated() -> bool:
+    """Tell whether the current run was started by an agent's tool."""
+    namespace = get_config().get("metadata", {}).get("checkpoint_ns") or ""
+    return _IN_TOOL.get() or any(part.startswith("tools:") for part in namespace.split("|"))
