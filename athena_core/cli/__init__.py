@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from athena_core.cli import chat, edit, inspect, maintain, transfer
+from athena_core.cli import chat, edit, hooks, inspect, maintain, transfer
 from athena_core.cli.options import with_groups
 from athena_core.cli.output import complain, warnings_shown
 from athena_core.errors import AthenaError
@@ -24,12 +24,15 @@ for _command in (
     *(edit.remember, edit.instruct, edit.revise, edit.retract, edit.restore),
     *(edit.forget, edit.erase),
     *(maintain.consolidate, maintain.rebuild, maintain.reembed),
+    *(hooks.hook, hooks.hook_settings),
 ):
-    app.command(_command.__name__.rstrip("_"))(with_groups(_command))
+    app.command(_command.__name__.rstrip("_").replace("_", "-"))(with_groups(_command))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Return 0, 1 if it failed, 2 if it was misused, or 130 if interrupted."""
+    if arguments is None and sys.argv[1:2] == ["hook"]:
+        hooks.run_as_hook(lambda: main(sys.argv[1:]))
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with warnings_shown():

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import orjson
@@ -17,6 +18,7 @@ from athena_core.models.vectors import Vectors, unit
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"  # So that its vectors never change.
 DEFAULT_FILE = "onnx/model_quantized.onnx"
+_DEFAULT_SNAPSHOT = f"models--{DEFAULT_MODEL.replace('/', '--')}/snapshots/{DEFAULT_REVISION}"
 MAX_TOKENS = 256
 PARALLEL_FROM = 4  # Fewer texts than this are not worth starting threads for.
 _WORD = re.compile(r"[^\W_\u3040-\u9fff]{1,30}|[^\s\ud800-\udfff]")
@@ -54,23 +56,13 @@ class OnnxEmbedder:
 class OnnxModel:
     """A BERT-like encoder and its tokenizer. Each call runs on the caller's thread alone."""
 
-    def __init__(self, tokenizer: Path, weights: Path | bytes, *, limit: int | None = None) -> None:
+    def __init__(self, tokenizer: Path, weights: Path | bytes) -> None:
         # The runtime reads this as it is imported, and otherwise may report usage to its maker.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
-        from tokenizers import Tokenizer
 
         onnxruntime.disable_telemetry_events()
-        spec = orjson.loads(tokenizer.read_bytes())
-        spec["padding"] = None
-        spec["truncation"] = limit and {
-            "max_length": limit,
-            "strategy": "LongestFirst",
-            "stride": 0,
-        }
-        loaded = Tokenizer.from_str(orjson.dumps(spec).decode())
-        # tokenizers 1.x encodes through compile(); transformers can hold users at 0.x.
-        self._tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded
+        self._tokenizer = _load_tokenizer(tokenizer)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
@@ -108,10 +100,22 @@ class OnnxModel:
         return pooled
 
 
+@lru_cache(maxsize=4)  # The default embedder and the reader share one.
+def _load_tokenizer(file: Path) -> Any:
+    from tokenizers import Tokenizer
+
+    spec = orjson.loads(file.read_bytes())
+    spec["padding"] = None
+    spec["truncation"] = {"max_length": MAX_TOKENS, "strategy": "LongestFirst", "stride": 0}
+    loaded = Tokenizer.from_str(orjson.dumps(spec).decode())
+    # tokenizers 1.x encodes through compile(); transformers can hold users at 0.x.
+    return loaded.compile() if hasattr(loaded, "compile") else loaded
+
+
 @lru_cache(maxsize=4)
 def _load(model: str, file: str) -> OnnxModel:
     try:
-        return OnnxModel(locate(model, "tokenizer.json"), locate(model, file), limit=MAX_TOKENS)
+        return OnnxModel(locate(model, "tokenizer.json"), locate(model, file))
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]
         raise ModelError(
@@ -125,6 +129,12 @@ def locate(model: str, file: str) -> Path:
     """Return a file of a model in a folder or on the hub, fetching it if need be."""
     if Path(model).is_dir():
         return Path(model, file)
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    # The hub's client is slow to import, and a pinned revision's place in its cache is known.
+    pinned = Path(HF_HUB_CACHE, _DEFAULT_SNAPSHOT, file)
+    if model == DEFAULT_MODEL and pinned.is_file():
+        return pinned
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "IProgress not found")  # In Jupyter without widgets.
         from huggingface_hub import hf_hub_download, try_to_load_from_cache

@@ -30,7 +30,7 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("ATHENA_EMBEDDER", EMBEDDER)
 
     def run(*arguments, typed=""):
-        monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(typed.encode()), "utf-8"))
         return Run(main([str(argument) for argument in arguments]), *capsys.readouterr())
 
     return run

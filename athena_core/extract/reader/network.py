@@ -1,6 +1,9 @@
 """Runs the reader: the hub's 8-bit MiniLM with a low-rank update merged in, and its heads."""
 
+import os
+import tempfile
 import zlib
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,11 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from athena_core.errors import UnavailableError
+from athena_core.ids import stable_id
 from athena_core.models.onnx import DEFAULT_FILE, OnnxModel, locate
 from athena_core.models.vectors import Vectors
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 WINDOW = 96  # Tokens of a message that are read at once.
+_MERGE_VERSION = "1"  # Raise it when `_merged` changes, so that cached results are not used.
 _CLS, _SEP = 101, 102
 _BEFORE_HEAD, _BEFORE_TAIL = 10, 18  # Tokens read at each end of the turn before.
 _BEFORE_CHARACTERS = 160
@@ -45,9 +50,8 @@ class Network:
 
     def __init__(self, model: str) -> None:
         with np.load(WEIGHTS_FILE) as stored:
-            weights = {name: stored[name] for name in stored}
-        self._heads = {n: w.astype(np.float32) for n, w in weights.items() if n.startswith("head")}
-        merged = _merged(locate(model, DEFAULT_FILE), weights)
+            self._heads = {n: stored[n].astype(np.float32) for n in stored if n.startswith("head")}
+        merged = _cached_or_merged(locate(model, DEFAULT_FILE))
         self._model = OnnxModel(locate(model, "tokenizer.json"), merged)
 
     def encode(self, text: str, before: str) -> Encoded:
@@ -96,12 +100,35 @@ def _window_end(text: str, offsets: list[tuple[int, int]], start: int) -> int:
     return next(stops, end)
 
 
-def _merged(base: Path, weights: dict[str, NDArray[Any]]) -> bytes:
+def _cached_or_merged(base: Path) -> Path | bytes:
+    """Return the merged model, which is cached on disk if possible, as merging is slow."""
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    found = base.stat()
+    inputs = zlib.crc32(WEIGHTS_FILE.read_bytes()), base.resolve(), found.st_size, found.st_mtime_ns
+    name = stable_id("reader", _MERGE_VERSION, *map(str, inputs))
+    cached = Path(HF_ASSETS_CACHE, "athena", f"{name}.onnx")
+    if os.path.isfile(cached):
+        return cached
+    merged = _merged(base)
+    with suppress(OSError):
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cached.parent) as folder:
+            with open(draft := Path(folder, name), "wb") as file:
+                file.write(merged)
+                os.fsync(file.fileno())
+            draft.replace(cached)
+    return merged
+
+
+def _merged(base: Path) -> bytes:
     """Return the base model with each matrix dequantised, updated and quantised again."""
     import onnx
     from onnx.numpy_helper import to_array
 
     model = onnx.load(base)
+    with np.load(WEIGHTS_FILE) as stored:
+        weights = dict(stored)
     if checksum(model.graph) != weights["base"]:
         raise ValueError("it is not the model that the reader was trained on.")
     tensors = {tensor.name: tensor for tensor in model.graph.initializer}

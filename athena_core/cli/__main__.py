@@ -1,0 +1,7 @@
+"""Runs the command as `python -m athena_core.cli`."""
+
+import sys
+
+from athena_core.cli import main
+
+sys.exit(main())
