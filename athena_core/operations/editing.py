@@ -8,7 +8,7 @@ from athena_core.engine.engine import Engine
 from athena_core.engine.session import UserSession
 from athena_core.errors import InputError
 from athena_core.extract.directives import as_directive
-from athena_core.knowledge.runs import Run
+from athena_core.knowledge.runs import Run, said_at
 from athena_core.notes import Directive, Override
 from athena_core.operations.add import add
 from athena_core.operations.asker import Asker
@@ -46,9 +46,9 @@ def remember(
         note = replace(note, metadata={"until": until.isoformat()})
     if replacing:
         # It is the latest word even where the old one is dated ahead of this clock.
-        note = replace(
-            note, at=max(now, replacing.since), name=replacing.statements[0].speaker or None
-        )
+        note = replace(note, at=max(now, said_at(replacing.statements[-1])))
+        if speaker := replacing.statements[0].speaker:
+            note = replace(note, name=speaker, payload={**note.payload, "name": speaker})
         with engine.writing(who) as (tables, indexes, _):
             if indexes.knowledge.fact(replacing.id):  # These do nothing until the note is stored.
                 tables.notes.append(_overrides(replacing, by=note.id))
@@ -63,8 +63,11 @@ def revise(engine: Engine, asker: Asker, id: str, text: str) -> Fact | Instructi
         with engine.reading(who) as (_, indexes, now):
             run = indexes.knowledge.fact(id)
             instructions = indexes.knowledge.instructions.at(now.timestamp())
+            # An agent's handle cannot change what another agent was told.
             pinned = [
-                one for one in instructions.binding(asker.agent, asker.conversation) if one.id == id
+                one
+                for one in instructions.standing()
+                if one.id == id and (asker.agent is None or one.agent in (None, asker.agent))
             ]
         if run and run.holds(now.timestamp()):
             return remember(engine, who, asker.agent, text, run.until, replacing=run)
@@ -87,7 +90,9 @@ def retract(engine: Engine, asker: Asker, id: str) -> Fact:
                 for chain in indexes.chains.holding_any(s.number for s in run.statements):
                     chainer.distil_again(chain, chain.members, ask_llm=False)
                 return run.fact()
-    raise InputError(f"No fact has the id {id!r}. Take one from facts().")
+    raise InputError(
+        f"No fact has the id {id!r}. Take one from facts(); to end an instruction, use forget."
+    )
 
 
 def _revise_instruction(engine: Engine, who: Who, old: Instruction, text: str) -> Instruction:
