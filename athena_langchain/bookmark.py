@@ -45,7 +45,7 @@ def opened(who: Scope, state: Mapping[str, Any]) -> Bookmark:
     messages, previous = state["messages"], state.get("athena")
     stored = previous["stored"] if previous else None
     is_gone = stored and not any(message.id == stored for message in reversed(messages))
-    if previous and (previous["who"] != who or is_gone):
+    if previous and (_owner(previous["who"]) != _owner(who) or is_gone):
         since = after(previous["asked"], messages)
         replies = list(takewhile(lambda message: not _is_question(message), since))
         stored = replies[-1].id if replies else previous["asked"]
@@ -55,6 +55,11 @@ def opened(who: Scope, state: Mapping[str, Any]) -> Bookmark:
 def after(id: str | None, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
     """Return the messages after the one with the id, or all of them if there is none such."""
     return list(takewhile(lambda message: not id or message.id != id, reversed(messages)))[::-1]
+
+
+def _owner(who: Scope) -> tuple[str | None, ...]:
+    """Return where a turn is stored, which the shared memories that it reads do not change."""
+    return who["tenant"], who["user"], who.get("project"), who["conversation"], who["agent"]
 
 
 def _is_question(message: BaseMessage) -> bool:

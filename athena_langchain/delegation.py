@@ -21,5 +21,7 @@ def calling_tool() -> Iterator[None]:
 
 def is_delegated() -> bool:
     """Tell whether the current run was started by an agent's tool."""
-    namespace = get_config().get("metadata", {}).get("checkpoint_ns") or ""
-    return _IN_TOOL.get() or any(part.startswith("tools:") for part in namespace.split("|"))
+    # The first namespace is that of the node, and the second that of the outermost caller.
+    metadata = get_config().get("metadata", {})
+    path = "|".join(metadata.get(key) or "" for key in ("langgraph_checkpoint_ns", "checkpoint_ns"))
+    return _IN_TOOL.get() or any(part.startswith("tools:") for part in path.split("|"))

@@ -1,6 +1,6 @@
 """Memory for the classic chains and `AgentExecutor`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from langchain_classic.base_memory import BaseMemory
@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, get_bu
 from pydantic import ConfigDict, PrivateAttr
 
 from athena_core import Athena, InputError
-from athena_core.adapters import Scope, Turn, positive, preface, read_athena, text_of
+from athena_core.adapters import Scope, Turn, positive, preface, read_athena, scope_of, text_of
 from athena_langchain.messages import from_payload, is_synthetic, to_payload
 
 _USUAL_KEYS = {"input": ("input", "question"), "output": ("output", "response", "answer")}
@@ -20,7 +20,8 @@ class AthenaMemory(BaseMemory):
 
     Args:
         athena: The store.
-        user: Whose memory it is. `conversation`, `agent` and `tenant` are as in `Athena.memory`.
+        user: Whose memory it is. `conversation`, `agent`, `tenant`, `project` and `shared` are
+            as in `Athena.memory`.
         budget: The most tokens that are recalled for a turn.
         window: The most tokens of recent turns.
         options: The fields below, which mean what they do in `ConversationBufferMemory`.
@@ -48,14 +49,24 @@ class AthenaMemory(BaseMemory):
         conversation: str = "default",
         agent: str | None = None,
         tenant: str = "default",
+        project: str | None = None,
+        shared: Iterable[str] = (),
         budget: int = 1000,
         window: int = 4000,
         **options: Any,
     ) -> None:
         super().__init__(**options)
         self._athena = read_athena(athena)
-        self._scope = Scope(user=user, conversation=conversation, agent=agent, tenant=tenant)
-        athena.memory(**self._scope)  # Refuses bad names now.
+        self._scope = scope_of(
+            athena.memory(
+                user,
+                conversation=conversation,
+                agent=agent,
+                tenant=tenant,
+                project=project,
+                shared=shared,
+            )
+        )
         self._budget, self._window = positive("budget", budget), positive("window", window)
 
     @property

@@ -16,7 +16,7 @@ from athena_core import Athena
 from athena_core.adapters import Scope, Turn, positive, read_athena
 from athena_langchain.bookmark import AthenaState, Bookmark, after, current, opened
 from athena_langchain.delegation import calling_tool, is_delegated
-from athena_langchain.identity import Identity, Name
+from athena_langchain.identity import Identity, Name, Project, Shared
 from athena_langchain.messages import is_from_model, role_of
 from athena_langchain.run import Run
 
@@ -34,6 +34,8 @@ class AthenaMiddleware(AgentMiddleware[AthenaState, Any]):
         conversation: A name or such a function; by default the thread id.
         agent: The agent's name, if instructions given to it should bind no other.
         tenant: A name or such a function.
+        project: A name or such a function. What is said in a project is recalled only there.
+        shared: The names of shared memories to recall from too, or such a function.
         budget: The most tokens that are recalled for a turn.
         window: If given, the most tokens of the conversation that the model is sent.
     """
@@ -48,11 +50,21 @@ class AthenaMiddleware(AgentMiddleware[AthenaState, Any]):
         conversation: Name | None = None,
         agent: str | None = None,
         tenant: Name = "default",
+        project: Project = None,
+        shared: Shared = (),
         budget: int = 1000,
         window: int | None = None,
     ) -> None:
         self._athena = read_athena(athena)
-        self._identity = Identity(user, conversation, agent, tenant)
+        self._identity = Identity(
+            athena,
+            user=user,
+            conversation=conversation,
+            agent=agent,
+            tenant=tenant,
+            project=project,
+            shared=shared,
+        )
         self._budget = positive("budget", budget)
         self._window = None if window is None else positive("window", window)
         self._runs: WeakKeyDictionary[str, Run] = WeakKeyDictionary()

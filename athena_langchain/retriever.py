@@ -1,7 +1,7 @@
 """A user's messages as documents."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from langchain_core.callbacks import (
@@ -32,12 +32,16 @@ class AthenaRetriever(BaseRetriever):
         *,
         conversation: str = "default",
         tenant: str = "default",
+        project: str | None = None,
+        shared: Iterable[str] = (),
         k: int = 4,
         **options: Any,
     ) -> None:
         super().__init__(**options)
         self.k = positive("k", k)
-        self._memory = read_athena(athena).memory(user, conversation=conversation, tenant=tenant)
+        self._memory = read_athena(athena).memory(
+            user, conversation=conversation, tenant=tenant, project=project, shared=shared
+        )
 
     def _get_relevant_documents(
         self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **options: Any

@@ -9,7 +9,7 @@ from pydantic import Field, create_model
 
 from athena_core import Athena, Memory, adapters
 from athena_langchain.bookmark import current
-from athena_langchain.identity import Identity, Name
+from athena_langchain.identity import Identity, Name, Project, Shared
 
 
 def memory_tools(
@@ -19,6 +19,8 @@ def memory_tools(
     conversation: Name | None = None,
     agent: str | None = None,
     tenant: Name = "default",
+    project: Project = None,
+    shared: Shared = (),
     budget: int = 1000,
     forget: bool = False,
 ) -> list[BaseTool]:
@@ -26,8 +28,15 @@ def memory_tools(
 
     The names are as in `AthenaMiddleware`; `budget` caps the tokens that a search recalls.
     """
-    adapters.read_athena(athena)
-    identity = Identity(user, conversation, agent, tenant)
+    identity = Identity(
+        athena,
+        user=user,
+        conversation=conversation,
+        agent=agent,
+        tenant=tenant,
+        project=project,
+        shared=shared,
+    )
 
     def memory_of(runtime: ToolRuntime | None) -> Memory:
         state = runtime.state if runtime and isinstance(runtime.state, dict) else {}

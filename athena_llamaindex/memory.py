@@ -1,6 +1,7 @@
 """Memory for chat engines and agents."""
 
 import secrets
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -21,6 +22,7 @@ from athena_core.adapters import (
     preface,
     read_athena,
     read_cache_control,
+    scope_of,
     stable_id,
     text_of,
 )
@@ -28,7 +30,6 @@ from athena_llamaindex.delegation import TOOL_STEP, ToolStep
 from athena_llamaindex.messages import alternating, from_payload, to_payload
 from athena_llamaindex.runs import memory_given_to_run
 
-_NAMES = ("user", "conversation", "agent", "tenant")
 _NO_ANSWER = {"role": "assistant", "content": "Empty Response"}
 """What a context engine stores, without asking the LLM, when it retrieves nothing."""
 _STORE_KEYS: WeakKeyDictionary[Athena, str] = WeakKeyDictionary()
@@ -45,6 +46,8 @@ class AthenaMemory(BaseMemory):
     conversation: str = Field(frozen=True)
     agent: str | None = Field(frozen=True)
     tenant: str = Field(frozen=True)
+    project: str | None = Field(default=None, frozen=True)
+    shared: list[str] = Field(default_factory=list, frozen=True)
     budget: int
     window: int
     cache_control: Payload | None = None
@@ -77,6 +80,8 @@ class AthenaMemory(BaseMemory):
         conversation: str = "default",
         agent: str | None = None,
         tenant: str = "default",
+        project: str | None = None,
+        shared: Iterable[str] = (),
         budget: int = 1000,
         window: int = 4000,
         cache_control: Payload | None = None,
@@ -86,10 +91,15 @@ class AthenaMemory(BaseMemory):
         `cache_control` puts an Anthropic cache breakpoint at the end of the earlier turns.
         """
         memory = read_athena(athena).memory(
-            user, conversation=conversation, agent=agent, tenant=tenant
+            user,
+            conversation=conversation,
+            agent=agent,
+            tenant=tenant,
+            project=project,
+            shared=shared,
         )
         return cls(
-            **{name: getattr(memory, name) for name in _NAMES},
+            **scope_of(memory),
             budget=positive("budget", budget),
             window=positive("window", window),
             cache_control=read_cache_control(cache_control),
@@ -202,7 +212,12 @@ class AthenaMemory(BaseMemory):
     @property
     def _who(self) -> Scope:
         return Scope(
-            user=self.user, conversation=self.conversation, agent=self.agent, tenant=self.tenant
+            user=self.user,
+            conversation=self.conversation,
+            agent=self.agent,
+            tenant=self.tenant,
+            project=self.project,
+            shared=self.shared,
         )
 
     @property

@@ -1,6 +1,7 @@
 """A user's messages as nodes."""
 
 import asyncio
+from collections.abc import Iterable
 
 from llama_index.core.base.base_retriever import BaseRetriever
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
@@ -19,10 +20,14 @@ class AthenaRetriever(BaseRetriever):
         *,
         conversation: str = "default",
         tenant: str = "default",
+        project: str | None = None,
+        shared: Iterable[str] = (),
         k: int = 4,
     ) -> None:
         super().__init__()
-        self._memory = read_athena(athena).memory(user, conversation=conversation, tenant=tenant)
+        self._memory = read_athena(athena).memory(
+            user, conversation=conversation, tenant=tenant, project=project, shared=shared
+        )
         self._k = positive("k", k)
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:

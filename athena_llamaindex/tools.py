@@ -1,5 +1,6 @@
 """Tools with which an agent searches and edits its memory."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from llama_index.core.tools import FunctionTool
@@ -15,6 +16,8 @@ def memory_tools(
     conversation: str = "default",
     agent: str | None = None,
     tenant: str = "default",
+    project: str | None = None,
+    shared: Iterable[str] = (),
     budget: int = 1000,
     forget: bool = False,
 ) -> list[FunctionTool]:
@@ -23,7 +26,7 @@ def memory_tools(
     `budget` caps the tokens that a search recalls.
     """
     memory = adapters.read_athena(athena).memory(
-        user, conversation=conversation, agent=agent, tenant=tenant
+        user, conversation=conversation, agent=agent, tenant=tenant, project=project, shared=shared
     )
     tools = adapters.tools(budget=adapters.positive("budget", budget), forget=forget)
     return [_translated(tool, memory) for tool in tools]

@@ -3,7 +3,7 @@
 from athena_core.adapters.arguments import read_athena
 from athena_core.adapters.model_tools import Tool, tools
 from athena_core.adapters.records import labels
-from athena_core.adapters.turn import Scope, Turn
+from athena_core.adapters.turn import Scope, Turn, scope_of
 from athena_core.chat.breakpoints import MOST_BREAKPOINTS, breakpoints_in
 from athena_core.chat.costs import is_call_block
 from athena_core.chat.placing import as_said, preface
@@ -14,7 +14,7 @@ from athena_core.errors import needs_extra
 from athena_core.ids import stable_id
 from athena_core.settings import positive
 from athena_core.text.content import is_text, text_of
-from athena_core.validation import read_cache_control, read_name
+from athena_core.validation import read_cache_control
 
 __all__ = [
     "MOST_BREAKPOINTS",
@@ -35,7 +35,7 @@ __all__ = [
     "preface",
     "read_athena",
     "read_cache_control",
-    "read_name",
+    "scope_of",
     "stable_id",
     "text_of",
     "tools",

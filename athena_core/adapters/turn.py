@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, takewhile
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from athena_core.athena import Athena
+from athena_core.chat.conversion import as_chat
 from athena_core.chat.reasoning import without_signed_thinking
 from athena_core.chat.recent import Recent
 from athena_core.chat.request import Receipt, build_request
 from athena_core.chat.shapes import SYSTEM_ROLES, Entry, Payload, Source, is_question, payload_of
 from athena_core.chat.trimming import Trimmer
 from athena_core.errors import InputError
+from athena_core.memory import Memory
 
 _TRIMMERS = Recent(Trimmer)
 
@@ -22,6 +24,20 @@ class Scope(TypedDict):
     conversation: str
     agent: str | None
     tenant: str
+    project: NotRequired[str | None]
+    shared: NotRequired[list[str]]
+
+
+def scope_of(memory: Memory) -> Scope:
+    """Return the arguments that a handle was made with, which `Athena.memory` has checked."""
+    return Scope(
+        user=memory.user,
+        conversation=memory.conversation,
+        agent=memory.agent,
+        tenant=memory.tenant,
+        project=memory.project,
+        shared=list(memory.shared),
+    )
 
 
 class Turn:
@@ -70,8 +86,8 @@ class Turn:
             self.memory.add([{**message, "id": None} for message in messages])
 
     def history(self, window: int) -> list[Payload]:
-        """Return the conversation's recent messages, of which a delegated turn has none."""
-        return [] if self.delegated else list(map(payload_of, self.memory.window(window)))
+        """Return the conversation's recent messages in OpenAI's Chat shape; none if delegated."""
+        return [] if self.delegated else as_chat(map(payload_of, self.memory.window(window)))
 
     def request(
         self,
@@ -94,7 +110,7 @@ class Turn:
             payload = translate(message)
             return Entry((message, payload), payload)
 
-        trimmer = _TRIMMERS.get(self._athena, *self._scope.values(), window, self.delegated)
+        trimmer = _TRIMMERS.get(self._athena, repr(self._scope), window, self.delegated)
         if window is None:
             entries = list(map(entry, messages))
         else:

@@ -64,5 +64,5 @@ def _continues(messages: Sequence[Entry[Source]], last: Receipt) -> bool:
 
 def _hash(messages: Sequence[Entry[Source]]) -> str:
     """Hash what trimming and recall can change. Callers may move their cache breakpoints."""
-    parts = [(texts_in(m.get("content")), list(calls_in(m)), results_in(m)) for _, m in messages]
+    parts = [(texts_in(m.get("content")), calls_in(m), results_in(m)) for _, m in messages]
     return blake2b(ascii(parts).encode(), digest_size=8).hexdigest()

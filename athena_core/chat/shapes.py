@@ -5,7 +5,6 @@ a Chat message that says the same, and taken out again for a request.
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -80,10 +79,10 @@ def is_result(payload: Mapping[str, Any]) -> bool:
     return payload["role"] == "tool" or bool(results_in(payload))
 
 
-def calls_in(payload: Mapping[str, Any]) -> Counter[str | None]:
+def calls_in(payload: Mapping[str, Any]) -> list[str | None]:
     """Return the ids of the message's tool calls. Gemini's may repeat."""
     uses = (block for block in blocks_in(payload) if block.get("type") == "tool_use")
-    return Counter(_id(call.get("id")) for call in payload.get("tool_calls") or uses)
+    return [_id(call.get("id")) for call in payload.get("tool_calls") or uses]
 
 
 def results_in(payload: Mapping[str, Any]) -> list[str | None]:
@@ -106,7 +105,7 @@ def adapter_data(payload: Mapping[str, Any]) -> Iterator[tuple[str, Payload]]:
     """
     for key, data in (payload.get("metadata") or {}).items():
         match data:
-            case {"blocks": [] | [[int(), dict()], *_], "kwargs": dict()}:
+            case {"blocks": list(pairs), "kwargs": dict()} if all(map(_is_placed, pairs)):
                 yield key, data
 
 
@@ -118,6 +117,10 @@ def kind_of(block: Mapping[str, Any]) -> str:
 def is_media(block: Mapping[str, Any]) -> bool:
     """Tell whether a block is an image, a sound, a video or a file."""
     return not is_text(block) and bool(_MEDIA.fullmatch(kind_of(block)))
+
+
+def _is_placed(pair: object) -> bool:
+    return isinstance(pair, list) and [*map(type, pair)] == [int, dict]
 
 
 def _id(value: object) -> str | None:

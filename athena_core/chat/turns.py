@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from athena_core.chat.reasoning import without_signed_thinking
 from athena_core.chat.shapes import (
     ITEM,
-    SYSTEM_ROLES,
     Entry,
     Payload,
     Source,
@@ -56,8 +55,9 @@ def unsigned(entries: Iterable[Entry[Source]]) -> list[Entry[Source]]:
 
 
 def _valid(step: Step[Source]) -> Step[Source]:
-    if len(step) == 1 and step[0].payload["role"] in SYSTEM_ROLES:
-        return step
+    first = step[0].payload
+    if len(step) == 1 and len(first) == 2 and isinstance(first.get("content"), str):
+        return [] if first["role"] == "tool" else step  # Most steps are one plain text.
     reply = _paired([e for e in step if not is_result(e.payload) and not _is_empty(e.payload)])
     awaited: Counter[str | None] = Counter()
     for entry in reply:

@@ -11,6 +11,7 @@ from athena_core.cli.opening import chat_model, memory_of, named, open_store
 from athena_core.cli.options import BaseUrl, Handle, Model, ModelName, Place
 from athena_core.cli.output import complain, say
 from athena_core.errors import UnavailableError
+from athena_core.models.openai import IncompleteReplyError
 
 
 def demo(model: ModelName = None, base_url: BaseUrl = None) -> None:
@@ -43,6 +44,8 @@ def chat(
             try:
                 reply = llm.chat(memory.prompt([*head, *window, asked], budget=budget))
             except UnavailableError as error:
+                if isinstance(error, IncompleteReplyError) and error.text:
+                    say(error.text)
                 if not sys.stdin.isatty():
                     raise
                 complain(f"{error} That message was not stored.")

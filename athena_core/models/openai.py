@@ -11,6 +11,7 @@ from athena_core.models.llm import Reply
 
 if TYPE_CHECKING:
     from openai import OpenAI
+    from openai.types.chat import ChatCompletion
 
 LONGEST_INPUT = 4000  # characters: under the usual limit of 8,192 tokens in any script
 _CURES = {
@@ -20,6 +21,14 @@ _CURES = {
     404: "Check the model's name, and base_url, which usually ends in /v1.",
     429: "The rate limit or quota is used up.",
 }
+
+
+class IncompleteReplyError(UnavailableError):
+    """The model refused, was cut off or said nothing. `text` has whatever it did say."""
+
+    def __init__(self, message: str, text: str = "") -> None:
+        super().__init__(message)
+        self.text = text
 
 
 class OpenAILLM:
@@ -54,21 +63,44 @@ class OpenAILLM:
         """Return JSON that follows the schema."""
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
         shape = {"name": "reply", "strict": True, "schema": schema}
-        return self._complete(
-            messages, response_format={"type": "json_schema", "json_schema": shape}
-        )
+        with _reported(self.model):
+            completion = self._complete(
+                messages, response_format={"type": "json_schema", "json_schema": shape}
+            )
+            said, usage = completion.choices[0].message.content or "", completion.usage
+        return Reply(said, usage.prompt_tokens, usage.completion_tokens) if usage else Reply(said)
 
     def chat(self, messages: Sequence[Mapping[str, Any]]) -> str:
-        """Return a plain reply to OpenAI-shaped messages."""
-        return self._complete(messages).text
-
-    def _complete(self, messages: Sequence[Any], **fields: Any) -> Reply:
+        """Return a whole reply to OpenAI-shaped messages, or raise `IncompleteReplyError`."""
         with _reported(self.model):
-            completion = self._client.chat.completions.create(
-                model=self.model, messages=messages, extra_body=self._options, **fields
+            choice = self._complete(messages).choices[0]
+            text, refusal = choice.message.content or "", choice.message.refusal
+        if refusal or choice.finish_reason == "content_filter":
+            raise IncompleteReplyError(f"{self.model!r} refused to answer.", refusal or text)
+        if choice.finish_reason == "length":
+            raise IncompleteReplyError(
+                f"The reply of {self.model!r} was cut off at its limit.", text
             )
-            text, usage = completion.choices[0].message.content or "", completion.usage
-        return Reply(text, usage.prompt_tokens, usage.completion_tokens) if usage else Reply(text)
+        if not text.strip():
+            raise IncompleteReplyError(f"{self.model!r} gave an empty reply.")
+        return text
+
+    def _complete(self, messages: Sequence[Any], **fields: Any) -> "ChatCompletion":
+        from openai import BadRequestError
+
+        options = self._options
+        try:
+            completion: ChatCompletion = self._client.chat.completions.create(
+                model=self.model, messages=messages, extra_body=options, **fields
+            )
+        except BadRequestError as error:
+            # OpenAI's reasoning models, at Azure or behind a proxy, ask for the newer field.
+            if "max_tokens" not in options or "max_completion_tokens" not in error.message:
+                raise
+            others = {key: value for key, value in options.items() if key != "max_tokens"}
+            self._options = {"max_completion_tokens": options["max_tokens"], **others}
+            return self._complete(messages, **fields)
+        return completion
 
 
 class OpenAIEmbedder:
@@ -109,8 +141,9 @@ class OpenAIEmbedder:
                 answer = self._client.embeddings.create(
                     model=self._model, input=batch, extra_body=self._options
                 )
-                by_index = {row.index: row.embedding for row in answer.data}
-                vectors += [by_index[index] for index in range(len(batch))]
+                # Gemini leaves out an index of 0. Rows with no index at all keep their order.
+                rows = sorted(answer.data, key=lambda row: row.index or 0)
+                vectors += [row.embedding for row, _ in zip(rows, batch, strict=True)]
         return vectors
 
 

@@ -109,8 +109,15 @@ def test_changing_what_was_given_or_returned_changes_nothing_stored(memory):
         (user("Hi", metadata={"blob": "x" * 33 * 2**20}), "over 32 MB"),
         (user("x" * (8 * 2**20 + 1)), "8,388,608 characters"),
         (assistant(None, tool_calls="look"), "'tool_calls' must be"),
+        (user("Hi", at="0001-01-01T00:00:00Z"), "year 1, which stands for an unknown time"),
+        (user("Hi", at=datetime(9999, 12, 31, tzinfo=UTC)), "year 9999"),
+        (user("Hi", at=10**5000), "'at' must be a datetime"),
+        (user("Hi", id=10**5000), "'id' must be"),
+        (user("Hi", metadata={"blob": "漢" * 12 * 2**20}), "over 32 MB"),
+        (user("Hi", metadata={"n": [-(10**5000)]}), "over 4,300 digits"),
+        ({"type": "text", "text": "Hi"}, "role"),
     ],
-    ids=range(21),
+    ids=range(28),
 )
 def test_a_refused_batch_names_the_cause_and_stores_nothing(memory, bad, cause):
     memory.add(user("Hello", id="taken"))

@@ -1,11 +1,16 @@
 """Small agents, and ways to run them."""
 
 import asyncio
+import re
 
 from langchain.agents import create_agent
 from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
 
 from athena_langchain import AthenaMiddleware
+from tests.support.processes import ROOT
 from tests.support.scripted import ScriptedChatModel
 
 
@@ -22,6 +27,17 @@ def build(
     model = ScriptedChatModel(replies=list(replies))
     middleware = [*before, AthenaMiddleware(athena, user=user, **(memory or {})), *after]
     return create_agent(model, list(tools), middleware=middleware, **options), model
+
+
+def recipe_graph(athena, model):
+    """Return a tool loop around the manual's recipe for a hand-built graph."""
+    page = (ROOT / "docs/langchain.md").read_text(encoding="utf-8")
+    recipe = re.search(r"hand-built LangGraph.*?```python\n(.*?)\nbuilder =", page, re.DOTALL)[1]
+    names = {"athena": athena, "model": model}
+    exec(recipe, names)
+    builder = StateGraph(MessagesState).add_node(names["respond"]).add_node(ToolNode([tide]))
+    builder.add_edge(START, "respond").add_edge("tools", "respond")
+    return builder.add_conditional_edges("respond", tools_condition).compile(InMemorySaver())
 
 
 def thread(id="t1"):

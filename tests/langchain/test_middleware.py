@@ -309,3 +309,21 @@ def test_no_turn_is_kept_in_memory_however_its_run_ended(athena):
 def test_bad_arguments_are_refused_at_once(athena, bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         AthenaMiddleware(**{"athena": athena, "user": "ines", **bad})
+
+
+@pytest.mark.parametrize("config", [None, thread("own")])
+@pytest.mark.parametrize("has_memory", [True, False])
+def test_a_subagents_task_is_not_the_users_words(athena, known, config, has_memory):
+    helper, to_helper = build(athena)
+
+    @tool
+    def delegate() -> str:
+        """Ask the helper."""
+        return helper.invoke({"messages": QUESTION}, config)["messages"][-1].text
+
+    middleware = [AthenaMiddleware(athena, user="ines")] * has_memory
+    model = ScriptedChatModel(replies=[Call("delegate")])
+    ask(create_agent(model, [delegate], middleware=middleware), "Go on.")
+
+    assert FACT in to_helper.prompts[0]
+    assert ("user", QUESTION) not in said(athena)

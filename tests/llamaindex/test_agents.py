@@ -5,12 +5,17 @@ import json
 import pickle
 
 import pytest
-from llama_index.core.agent.workflow import AgentWorkflow, FunctionAgent, ReActAgent
+from llama_index.core.agent.workflow import (
+    AgentWorkflow,
+    BaseWorkflowAgent,
+    FunctionAgent,
+    ReActAgent,
+)
 from llama_index.core.llms import ChatMessage
 from llama_index.core.tools import FunctionTool
 from llama_index.core.workflow import Context, HumanResponseEvent, InputRequiredEvent
 
-from athena_core import Athena, InputError
+from athena_core import Athena, AthenaError, InputError
 from tests.llamaindex.engines import alternates, memory_of, shape, tide
 from tests.support.adapters import FACT, QUESTION, roles, said, strength
 from tests.support.scripted import Call, ScriptedLLM
@@ -268,3 +273,29 @@ def test_pickling_harms_neither_the_memory_nor_its_copy(athena, embedder):
 def test_bad_arguments_are_refused_at_once(athena, bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         memory_of(**{"athena": athena, **bad})
+
+
+async def test_a_subagent_that_is_given_its_parents_memory_leaves_the_turn_alone(athena, known):
+    memory, (helper, to_helper) = memory_of(athena), build()
+
+    async def delegate() -> str:
+        """Ask the helper."""
+        return str(await helper.run(QUESTION, memory=memory))
+
+    agent, llm = build(Call("delegate"), tools=[delegate])
+    await agent.run("Go on.", memory=memory)
+
+    assert FACT in to_helper.prompts[0]
+    assert llm.sent[1][0] == llm.sent[0][0]
+    assert roles(athena)[1:] == TOOL_TURN
+
+
+@pytest.mark.parametrize("kind", [BaseWorkflowAgent, AgentWorkflow])
+async def test_a_llamaindex_that_starts_runs_another_way_is_refused(athena, monkeypatch, kind):
+    async def init_run(self, ctx, event): ...
+
+    monkeypatch.setattr(kind, "init_run", init_run)
+
+    with pytest.raises(AthenaError, match="keeps users apart"):
+        await memory_of(athena).aput(ChatMessage(FACT))
+    assert said(athena) == []

@@ -107,3 +107,33 @@ def test_the_environments_key_is_not_sent_over_plain_http(server, monkeypatch):
 def test_what_can_never_work_is_refused_at_once(kind, arguments, cure):
     with pytest.raises(ModelError, match=cure):
         kind(*arguments)
+
+
+@pytest.mark.parametrize("indexes", [(2, None, 1), (None, None, None)])
+def test_vectors_whose_index_is_left_out_come_in_order(server, indexes):
+    rows = [
+        {"embedding": [float(index or 0) if any(indexes) else float(n)]}
+        | ({"index": index} if index else {})
+        for n, index in enumerate(indexes)
+    ]
+    server.script.append((200, {"data": rows}))
+
+    assert OpenAIEmbedder("gemini", server.url).embed(["a", "b", "c"]) == [[0.0], [1.0], [2.0]]
+
+
+def test_too_few_vectors_are_an_error(server):
+    server.script.append((200, {"data": [{"embedding": [1.0]}]}))
+
+    with pytest.raises(UnavailableError, match="wrong shape"):
+        OpenAIEmbedder("tiny", server.url).embed(["a", "b"])
+
+
+def test_a_server_that_refuses_max_tokens_gets_the_newer_field_from_then_on(server):
+    complaint = "'max_tokens' is not supported with this model. Use 'max_completion_tokens'."
+    server.script.append(failure(400, complaint))
+    server.usual = completion("Hello.")
+    llm = OpenAILLM("o4-mini", server.url, max_tokens=50)
+
+    assert [llm.chat([user("Hi")]), llm.reply("Read.", "Hi", {}).text] == ["Hello."] * 2
+    limits = [(r.get("max_tokens"), r.get("max_completion_tokens")) for r in server.requests]
+    assert limits == [(50, None), (None, 50), (None, 50)]

@@ -10,11 +10,13 @@ from llama_index.core.chat_engine import SimpleChatEngine
 
 from athena_core import Athena
 from athena_llamaindex import AthenaMemory
+from tests.langchain.agents import recipe_graph
 from tests.providers.clients import (
     EPHEMERAL,
     LangChainApp,
     LlamaIndexApp,
     PlainApp,
+    langchain_model,
     llamaindex_llm,
 )
 from tests.providers.servers import ANSWER
@@ -124,6 +126,15 @@ def test_a_chat_engine_holds_a_conversation(athena, known, claude):
 
     assert FACT in claude.questions[0]
     assert len(claude.requests[-1]["messages"]) == 5
+
+
+def test_the_manuals_recipe_for_a_graph_keeps_a_turns_thinking(athena, known, claude):
+    graph = recipe_graph(athena, langchain_model(claude))
+
+    for _ in range(3):
+        graph.invoke({"messages": STEPS}, {"configurable": {"user": "ines", "thread_id": "t1"}})
+
+    assert (len(claude.requests), claude.thinking_lost) == (12, 0)
 
 
 CACHING = {

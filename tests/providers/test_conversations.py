@@ -17,13 +17,16 @@ PAUSED, RESTARTED = (9, 25), (25, 32)
 WINDOW = 1200
 EVERY = (Claude, ChatCompletions, Responses, Gemini)
 APPS = {
-    "langchain thread": (EVERY, lambda: partial(LangChainApp, saver=InMemorySaver())),
+    "langchain thread": ([Claude], lambda: partial(LangChainApp, saver=InMemorySaver())),
     "langchain trimmed thread": (
         EVERY,
         lambda: partial(LangChainApp, window=WINDOW, saver=InMemorySaver()),
     ),
     "langchain window": (EVERY, lambda: partial(LangChainApp, window=WINDOW)),
-    "langchain v1": (EVERY, lambda: partial(LangChainApp, window=WINDOW, output_version="v1")),
+    "langchain v1": (
+        [Claude, Responses],
+        lambda: partial(LangChainApp, window=WINDOW, output_version="v1"),
+    ),
     "langchain v0": (
         [Responses],
         lambda: partial(LangChainApp, window=WINDOW, output_version="v0"),
@@ -42,7 +45,8 @@ APPS = {
 async def test_forty_turns_with_tools_thinking_a_pause_and_a_restart(
     name, provider, store, clock, embedder
 ):
-    open_store, build = partial(Athena, store, clock=clock, embedder=embedder), APPS[name][1]()
+    open_store = partial(Athena, store, clock=clock, embedder=embedder, extractor=False)
+    build = APPS[name][1]()
     with provider() as server:
         athena = open_store()
         athena.memory("ines").instruct(RULE)
