@@ -72,8 +72,11 @@ class Ranking:
             found |= dict.fromkeys(rest[::-1][: k - len(found)].tolist(), 0.0)
         return list(found.items())
 
-    def offers(self, budget: int) -> list[Offer]:
-        """Return the passages worth showing, most valuable for its tokens first."""
+    def offers(self, budget: int, *, fill: bool = False) -> list[Offer]:
+        """Return the passages worth showing, most valuable for its tokens first.
+
+        With `fill`, a question that deserves any room gets the whole budget.
+        """
         pool, scores = self._pool, self._scores
         if not len(scores) or not (room := gate.room(pool, scores, self._weights.gate, budget)):
             return []
@@ -81,7 +84,7 @@ class Ranking:
         tokens = pool.records["tokens"]
         is_wanted = gate.related(pool) & (scores > -OFFER_WITHIN) & (tokens <= budget)
         order = _descending(scores - np.log(tokens + np.float32(FRAMING_TOKENS)))
-        chosen = self._within(order[is_wanted[order]], SURPLUS * room)
+        chosen = self._within(order[is_wanted[order]], SURPLUS * (budget if fill else room))
         is_matched = gate.matched(pool) & (scores > -MATCH_WITHIN)
         records = pool.records.take(chosen)
         columns = (
