@@ -13,22 +13,23 @@ from athena_core.knowledge.succession import without_rivals
 from athena_core.lifecycle.recurrence import CHATTER_BELOW
 from athena_core.notes import Directive
 from athena_core.operations.asker import Asker
+from athena_core.operations.coverage import Coverage
 from athena_core.operations.inspection import recurring_topic
+from athena_core.operations.quoting import Quoter
 from athena_core.recall import entries
-from athena_core.recall.intents import asks_for_overview, asks_to_resume
+from athena_core.recall.intents import Intent
 from athena_core.recall.layout import Entry, Part
 from athena_core.recall.packing import Group, Offerings
 from athena_core.recall.question import Question
-from athena_core.recall.ranking import Offer
+from athena_core.recall.ranking import Offer, Ranking
 from athena_core.recall.selection import Audience, choose_profile
 from athena_core.records import Relation
 from athena_core.storage.chains import ClosedChain
-from athena_core.storage.log import Logged
 from athena_core.storage.owners import SHARED
-from athena_core.text.terms import terms
 
 RETRIEVED = 3  # The best matches, whose chains a recall warms.
 _HOTTEST = 4
+_UNDER_WAY = 3  # Messages, after which a conversation is past its greetings.
 _FEW_RELATIONS = 4
 _TERSE = 4  # A correction of so few terms makes no sense without what it corrects.
 _LEAST_LINE = 5  # Tokens.
@@ -43,8 +44,11 @@ class Offering:
         session: UserSession,
         question: Question,
         audience: Audience,
+        intent: Intent,
         budget: int,
     ) -> None:
+        self._intent, self._quoter = intent, Quoter(session, question, audience)
+        self._coverage = Coverage(session, question, self._quoter, budget)
         self._tables, self._settings, self._replicas = (
             session.tables,
             engine.settings,
@@ -62,26 +66,33 @@ class Offering:
     def gather(
         self,
         asker: Asker,
-        offers: Sequence[Offer],
+        ranking: Ranking,
         nearer: "Nearer",
         *,
         share: int,
         is_opening: bool,
     ) -> Offerings:
         """Return the offerings. What loses a conflict with `nearer` is left out."""
-        logged = self._tables.log.numbered({offer.number for offer in offers})
-        offers = [offer for offer in offers if offer.number in logged]
+        audience, intent, coverage = self._audience, self._intent, self._coverage
+        offers = ranking.offers(self._budget)
         best = sorted((offer for offer in offers if offer.matched), key=lambda offer: -offer.score)
-        self.matches = {logged[offer.number].message.id: offer.number for offer in best}
-        passages = {o: e for o in offers if (e := self._passage(logged[o.number], o))}
+        ids = self._tables.log.ids({offer.number for offer in best})
+        self.matches = {ids[offer.number]: offer.number for offer in best if offer.number in ids}
         count, requests = self._requests(asker, nearer)
-        audience, text = self._audience, self._question.text
-        is_resuming = asks_to_resume(text) or audience.chance("resume") >= 0.6
+        if intent.is_outline and (outline := coverage.outline(ranking, intent.form)):
+            offerings = Offerings(count, requests, passages=outline)
+            offerings.opening = list(self._matching_topics(best[:RETRIEVED]))
+            return _labelled(offerings, self._origin) if self._origin else offerings
+        passages = coverage.matches(ranking, offers, intent.form)
+        resumed: list[Entry] = []
+        # Within a conversation, a follow-up is about what was just said there.
+        if intent.resumes or (intent.follows_up and len(self._question.before) < _UNDER_WAY):
+            resumed = [*coverage.last_matter(), *self._unasked_topics(asked=True)]
         wants_nothing = audience.chance("nothing") >= 0.5 and len(audience.terms) > 1
         offerings = Offerings(
             request_count=count,
             requests=requests,
-            resumed=list(self._unasked_topics(asked=True)) if is_resuming else [],
+            resumed=resumed,
             topics=list(self._matching_topics(best[:RETRIEVED])),
             leading=[passages[offer] for offer in best[:1] if offer in passages],
             profile=self._profile(offers, nearer, share) if self._settings.profile else [],
@@ -144,46 +155,9 @@ class Offering:
         group = [(new, "it may change another fact") for new in later] + [(run, why)]
         group += [(earlier, "a later fact corrects it")] if earlier and is_needed else []
         return [
-            entries.of_fact(one, reason, self._heat(one.statements[-1].number))
+            entries.of_fact(one, reason, self._quoter.heat(one.statements[-1].number))
             for one, reason in group
         ]
-
-    def _passage(self, logged: Logged, offer: Offer) -> Entry | None:
-        """Return a passage with its remarks, less private matters that the request cannot need."""
-        message, hidden = logged.message, self._hidden_in(logged.number)
-        if message.role != "user" and self._repeats_a_private_matter(logged):
-            return None
-        remarks = self._remarks(message.id)
-        if not remarks and offer.is_dated and offer.score == 1:
-            remarks = [entries.days_meant(message, offer)]
-        heat, cuts = self._heat(offer.number), [run.clause.text for run in hidden]
-        entry = entries.of_passage(message, offer, heat, "; ".join(remarks), cuts)
-        shown = set(terms(entry.item.text)) if hidden else set()
-        if hidden and (
-            shown.isdisjoint(self._audience.terms) or any(r.value_terms & shown for r in hidden)
-        ):
-            return None
-        return entry
-
-    def _hidden_in(self, number: int) -> list[Run]:
-        sources = {note.source for note in self._knowledge.learned_from([number])}
-        runs = (run for source in sources for run in self._knowledge.runs_in(source))
-        return [run for run in runs if not self._audience.may_find(run)]
-
-    def _repeats_a_private_matter(self, reply: Logged) -> bool:
-        hidden = self._hidden_in(reply.number - 1)
-        said = set(terms(reply.message.safe_text[:4000])) if hidden else set()
-        return any(not run.value_terms.isdisjoint(said) for run in hidden)
-
-    def _remarks(self, id: str) -> list[str]:
-        corrections = self._knowledge.fold.timeline.corrections.get(id, ())
-        remarks = entries.what_changed(
-            self._knowledge.runs_in(id), corrections, self._now, self._audience.may_find
-        )
-        if (successors := self._instructions.retired(id)) is not None:
-            remarks += entries.what_replaced(successors, self._zone)
-        wrong = (one.text for one in self._knowledge.wrong.get(id, ()) if one.origin == "caller")
-        return [*remarks, *(f"retracted as wrong: {text}" for text in wrong)]
 
     def _from_graph(self) -> tuple[list[Run], list[str]]:
         """Return what the graph knows around the things that the question names."""
@@ -201,19 +175,14 @@ class Offering:
         return runs, ["linked in the graph to a name in the question"] * len(runs)
 
     def _matching_topics(self, best: Sequence[Offer]) -> Iterator[Entry]:
-        """Yield the open items of the chains that match, and on request their summaries."""
+        """Yield the open items of the chains that match, and how often their topic has come up."""
         chains = [chain for offer in best if (chain := self._closed.holding(offer.number))]
         if chains and (pattern := recurring_topic(self._tables.log, self._closed, chains[0].topic)):
             yield entries.of_pattern(
                 pattern, self._closed.on_topic(chains[0].topic)[-1], self._zone
             )
-        vector, wants_overview = self._question.vector, asks_for_overview(self._question.text)
-        if wants_overview and chains and vector is not None:
-            chains += [chain for chain, _ in self._closed.nearest(vector, 1)]
         for chain in {chain.id: chain for chain in chains}.values():
-            yield from self._of_chain(
-                chain, "its topic matches the question", summary=wants_overview
-            )
+            yield from self._of_chain(chain, "its topic matches the question", summary=False)
 
     def _unasked_topics(self, *, asked: bool) -> Iterator[Entry]:
         """Yield the hottest topics and the newest. One that has faded comes only if `asked`."""
@@ -241,14 +210,10 @@ class Offering:
             self._audience.may_find, self._knowledge.open_items(chain.members, self._now)
         ):
             yield entries.of_open_item(todo, why, heat, self._zone)
-        if summary and chain.summary and not any(map(self._hidden_in, chain.members)):
+        if summary and chain.summary and not any(map(self._quoter.hidden_in, chain.members)):
             ids = list(self._tables.log.ids(chain.members).values())
-            if not any(map(self._remarks, ids)):
+            if not any(map(self._quoter.remarks, ids)):
                 yield entries.of_summary(chain, ids, why, heat, self._zone)
-
-    def _heat(self, number: int) -> float | None:
-        chain = self._closed.holding(number) if number >= 0 else None
-        return chain and self._closed.heat_of(chain, self._now)
 
 
 class Nearer:

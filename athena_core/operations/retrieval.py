@@ -18,6 +18,7 @@ from athena_core.operations.learning import preceding
 from athena_core.operations.offering import RETRIEVED, Nearer, Offering
 from athena_core.operations.sync import tail_for
 from athena_core.readings import Need
+from athena_core.recall.intents import intent_of
 from athena_core.recall.layout import Page
 from athena_core.recall.packing import Offerings, Packer
 from athena_core.recall.question import Question
@@ -45,8 +46,9 @@ def recall(
 ) -> Context:
     """Return a context without the messages named in `exclude` or held in `visible`."""
     asked = safe(query)
-    text = _gist(asked)
     audience = _audience(engine, asker, asked, visible)
+    intent = intent_of(_gist(asked), audience.need)
+    text = intent.subject
     vector, share = engine.embeddings.question(text), profile_share(audience, budget)
     question = Question(text, vector, engine.now(), seen_texts={m.safe_text for m in visible})
     nearer, offered = Nearer(), list[Offerings]()
@@ -69,11 +71,11 @@ def recall(
             here = replace(
                 question, before=earlier[-_FOLLOWED:], seen_numbers={m.number for m in seen}
             )
-            offers = _rank(indexes, here, k=max(10, budget // 20)).offers(budget)
-            offering = Offering(engine, session, here, audience, budget)
+            ranking = _rank(indexes, here, k=max(10, budget // 20))
+            offering = Offering(engine, session, here, audience, intent, budget)
             is_opening = who == asker.who and not earlier
             offered.append(
-                offering.gather(asker, offers, nearer, share=share, is_opening=is_opening)
+                offering.gather(asker, ranking, nearer, share=share, is_opening=is_opening)
             )
             offered[-1].seen = {mark.id for mark in seen}
             matches.append((who, tables.owner.id, offering.matches))

@@ -13,6 +13,7 @@ from athena_core.recall.ranking import Offer
 from athena_core.records import Instruction, Item, ItemKind, Message, Pattern
 from athena_core.storage.chains import ClosedChain
 from athena_core.text.dates import periods, spell, sure_periods
+from athena_core.text.tokens import count_tokens
 
 _PLAIN_NAME = re.compile(r"[^\W\d_][\w.'’@-]{0,39}(?: [^\W\da-z_][\w.'’-]{0,30}){0,2}")
 _LABELS = re.compile(
@@ -28,19 +29,14 @@ def of_instruction(instruction: Instruction) -> Entry:
     return Entry(item, Part.REQUESTS, label, None, (instruction.at.timestamp(),), remark)
 
 
-def of_passage(
-    message: Message, offer: Offer, heat: float | None, remark: str, hidden: Iterable[str] = ()
-) -> Entry:
-    """Return a passage, less any `hidden` clauses."""
+def of_passage(message: Message, offer: Offer, text: str, heat: float | None, remark: str) -> Entry:
+    """Return a passage. `text` is all of it, or what is to be shown of it."""
     whole = message.safe_text
-    text = passage = whole[offer.start : offer.end]
-    for clause in hidden:
-        text = text.replace(clause, "…")
-    tokens = offer.tokens if text == passage else None
+    tokens = offer.tokens if text == whole[offer.start : offer.end] else count_tokens(text)
     if offer.start > len(whole) - len(whole.lstrip()):
         text = f"…{text}"
     if offer.end < len(whole.rstrip()):
-        text = f"{text}…"
+        text = f"{text.removesuffix('…')}…"
     kind: ItemKind = "fact" if message.role == "note" else "message"
     item = Item(kind, text, (message.id,), offer.score, offer.why, heat)
     day = None if message.metadata.get("undated") is True else message.at.date()

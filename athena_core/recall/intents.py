@@ -1,6 +1,15 @@
-"""Questions that ask about the memory as a whole, not for something in it."""
+"""What form of answer a question asks for, by its wording and by the extractor's reading."""
 
 import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from athena_core.readings import Need
+from athena_core.text.lexicon import PLEASANTRIES
+from athena_core.text.sentences import sentences
+from athena_core.text.terms import terms, words
+
+_SURE = 0.6  # From this probability the extractor's reading counts without any of the wordings.
 
 _RESUME = re.compile(
     r"\b(?:(?:leave|left) (?:it |things )?off"
@@ -12,18 +21,107 @@ _RESUME = re.compile(
     r"|open (?:items|questions|points)|loose ends|(?:talk|discuss|do)\w* (?:about )?last time)",
     re.IGNORECASE,
 )
-_OVERVIEW = re.compile(
-    r"\b(?:summari[sz]e|summary|recap|overview"
-    r"|(?:did|have|had) we (?:decide|agree|discuss|conclude))",
-    re.IGNORECASE,
+_FOLLOW_UP = re.compile(
+    r"(?i)\W*(?:\w+\W+){0,2}?(?:still (?:no\w*|the same|broken|failing|doesn.?t|won.?t|waiting)"
+    r"|any (?:luck|news|updates?|progress)|same (?:error|problem|issue|thing)|no (?:luck|change)"
+    r"|did(?:n.?t| not) (?:work|help))(?:\W+\w+){0,3}\W*$"
+)
+_SUMMARY = re.compile(
+    r"(?i)\b(?:summari[sz]e|summary|recap|overview|what (?:happened|did (?:i|we) do) (?:on|in|last)"
+    r"|(?:did|have|had) we (?:decide|agree|discuss|conclude|(?:talk|work)(?:ed)? (?:about|on)))"
+)
+_ORDER = re.compile(
+    r"(?i)\b(?:(?:order|sequence) (?:in which|did|that) (?:i|we)|chronological(?:ly)?)\b"
+)
+_COUNT = re.compile(r"(?i)\b(?:how (?:many|much|often|long)|total|altogether)\b")
+_ACROSS = re.compile(
+    r"(?i)\b(?:have|did) (?:i|we) (?:mention|talk|discuss)|\bacross (?:all|my|our)"
+)
+_METHOD = re.compile(
+    r"(?i)\bhow (?:did|have|has|had) (?:i|we|you|my|our)\b"
+    r"|\bwhat (?:\w+ ){0,2}did you (?:advise|recommend|suggest)\b"
+)
+_OURS = re.compile(r"(?i)\b(?:i|my|we|our|happened|so far|recap)\b")
+_WITH_MATERIAL = re.compile(  # Then it is the material that is to be summarised, and not the past.
+    r"(?is)^.{400}|\n.*\n|\b(?:below|following|attached|summari[sz]e (?:this|these|it))\b"
+)
+
+# Words for the overview itself and for the talk that it covers, which name no subject.
+_FRAMING = re.compile(
+    r"""(?ix)\b(?:
+        (?:can|could|would|will)\ you | please | (?:give|tell|show)\ me | provide
+      | (?:walk|take|talk)\ me\ through | list(?=\ (?:the|all|every|what|in)\b)
+      | (?:an?\ )?(?:(?:comprehensive|complete|full|clear|brief|quick|short|detailed)\ )?
+        (?:summary|recap|overview)(?:\ of)? | summari[sz]e | chronological(?:ly|\ order)?
+      | (?:in\ (?:what\ |which\ )?|the\ (?=\w+\ in\ which))(?:order|sequence)(?:\ in\ which)?
+      | (?:bring|brought)\ up | mention(?:ed)? | discuss(?:ed)? | talk(?:ed)?\ about | happened
+      | (?:different|various)(?:\ (?:aspects|ways|things|topics))? | everything | so\ far
+      | over\ time | evolved | progressed | (?:went|gone|going)(?=\W*$)
+      | (?:(?:through(?:out)?|across|over|in|based\ on)\ )?(?:all\ )?(?:our|my|all)\ (?:\w+\ )?
+        (?:conversations?|chats?|discussions|sessions)
+      | (?:\d+|one|two|three|four|five|six|seven|eight|nine|ten)
+        \ (?:items?|points?|bullets?|sentences?|lines?|words)
+    )\b"""
 )
 
 
-def asks_to_resume(question: str) -> bool:
-    """Tell whether the question is like "Where did we leave off?"."""
-    return bool(_RESUME.search(question))
+class Form(Enum):
+    """How a context is built."""
+
+    MATCHES = auto()
+    """The best passages whole, and then the key sentences of the rest."""
+    METHOD = auto()
+    """The same, with the gist of the replies to the best: "How did you help me plan the move?"."""
+    COUNT = auto()
+    """The same, with more of the user's statements and fewer whole passages, to add up."""
+    SUMMARY = auto()
+    """An outline of what the user said, with the gist of the replies."""
+    ORDER = auto()
+    """An outline of what the user said, with as many steps as fit."""
 
 
-def asks_for_overview(question: str) -> bool:
-    """Tell whether the question is like "What did we decide about the roof?"."""
-    return bool(_OVERVIEW.search(question))
+@dataclass(frozen=True, slots=True)
+class Intent:
+    """What a question asks for."""
+
+    form: Form
+    subject: str
+    """What to search for: the question, less any words that only ask for an outline."""
+    resumes: bool
+    """It is like "Where did we leave off?"."""
+    follows_up: bool
+    """It is like "still nothing??", and makes no sense without an earlier matter."""
+
+    @property
+    def is_outline(self) -> bool:
+        return self.form in (Form.SUMMARY, Form.ORDER)
+
+
+def intent_of(question: str, need: Need) -> Intent:
+    """Read a question."""
+    form = _form(question, need)
+    subject = question
+    if form in (Form.SUMMARY, Form.ORDER, Form.COUNT):
+        parts = sentences(" ".join(_FRAMING.sub("", question).split()))
+        subject = " ".join(filter(terms, parts))
+    is_chatter = PLEASANTRIES.issuperset(words(question))
+    follows_up = bool(need.kinds and _FOLLOW_UP.match(question)) or (
+        need.kinds.get("resume", 0) >= _SURE and not is_chatter
+    )
+    return Intent(form, subject, bool(_RESUME.search(question)), follows_up)
+
+
+def _form(question: str, need: Need) -> Form:
+    is_overview = need.kinds.get("overview", 0) >= _SURE
+    if need.kinds.get("about_me", 0) >= 0.5 or _RESUME.search(question):
+        return Form.MATCHES
+    is_ours = is_overview or (_OURS.search(question) and not _WITH_MATERIAL.search(question))
+    if is_ours and _ORDER.search(question):
+        return Form.ORDER
+    if is_ours and _SUMMARY.search(question):
+        return Form.SUMMARY
+    if _METHOD.search(question):
+        return Form.METHOD
+    if _COUNT.search(question):
+        return Form.COUNT if is_overview or _ACROSS.search(question) else Form.MATCHES
+    return Form.SUMMARY if is_overview else Form.MATCHES

@@ -1,0 +1,188 @@
+"""Chooses which messages a context quotes, and how much of each: whole, or as an excerpt."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+
+from athena_core.engine.session import UserSession
+from athena_core.operations.quoting import Quoter
+from athena_core.operations.withholding import replies_to
+from athena_core.recall.excerpts import gist, key_sentences, without_requests
+from athena_core.recall.intents import Form
+from athena_core.recall.layout import Entry
+from athena_core.recall.outline import (
+    Step,
+    is_between_people,
+    is_from_person,
+    spread,
+    steps_in_period,
+    steps_on_subject,
+)
+from athena_core.recall.question import Question
+from athena_core.recall.ranking import FRAMING_TOKENS, SURPLUS, Offer, Ranking
+from athena_core.storage.log import Logged
+from athena_core.text.dates import periods
+from athena_core.text.terms import terms
+from athena_core.text.tokens import count_tokens
+
+# Shares of the budget.
+WHOLE_SHARE = 0.5  # The best matches are shown whole up to here.
+WHOLE_SHARE_OF_COUNT = 0.25
+GISTS_SHARE = 0.8  # A summary's best steps have the gist of their replies up to here.
+METHOD_SHARES = (0.14, 0.09, 0.06)  # The replies to the best matches, when they are asked about.
+
+# Tokens.
+SHORT = 60  # A passage up to this size is never shortened among matches.
+STEP, GIST = 36, 36  # What a step and its reply get at least.
+EXCERPT = 45
+LONGEST_EXCERPT = 150
+
+_WIDER = 8  # Budgets' worth of passages to make excerpts of.
+_MOST_OF = 0.8
+_LAST_EXCHANGES = 3
+_LOOKED_BACK = 60  # Messages.
+
+
+class Coverage:
+    """Each method returns entries, most wanted first."""
+
+    def __init__(
+        self, session: UserSession, question: Question, quoter: Quoter, budget: int
+    ) -> None:
+        self._log, self._index = session.tables.log, session.indexes.messages
+        self._question, self._quoter, self._budget = question, quoter, budget
+        self._wanted = frozenset(terms(question.text))
+
+    def matches(self, ranking: Ranking, offers: Sequence[Offer], form: Form) -> dict[Offer, Entry]:
+        """Return the offers whole if all fit, or else the best whole and more as excerpts.
+
+        So a question about a value gets all of its statements, however long each message is.
+        """
+        budget = self._budget
+        if sum(offer.tokens + FRAMING_TOKENS for offer in offers) <= budget:
+            logged = self._log.numbered({offer.number for offer in offers})
+            stored = (offer for offer in offers if offer.number in logged)
+            return {o: e for o in stored if (e := self._quoter.passage(logged[o.number], o))}
+        found: dict[Offer, Entry] = {}
+        room = SURPLUS * budget
+        for offer, entry in self._whole_then_short(ranking.offers(_WIDER * budget), form):
+            found[offer] = entry
+            if (room := room - _cost(entry)) <= 0:
+                break
+        return found
+
+    def outline(self, ranking: Ranking, form: Form) -> list[Entry]:
+        """Return the steps on the question's subject or in its period, over the whole span."""
+        budget, index = self._budget, self._index
+        named = periods(self._question.text, self._question.now)
+        days = [(period.start.toordinal(), period.end.toordinal()) for period in named]
+        most = budget // (STEP // 2) + 1
+        if self._wanted - set(terms(" ".join(period.phrase for period in named))):
+            steps = steps_on_subject(index, ranking.offers(_WIDER * budget, fill=True))
+        else:
+            steps = steps_in_period(index, days, most)
+        return self._told(list(islice(spread(steps), most)), budget, form is Form.SUMMARY)
+
+    def last_matter(self) -> list[Entry]:
+        """Return the last exchanges of the newest conversation, which a follow-up refers to."""
+        recent = islice(self._log.backwards(None), _LOOKED_BACK)
+        said = [
+            one
+            for one in recent
+            if one.message.role == "user"
+            and self._quoter.may_quote(one, "")
+            and one.message.safe_text != self._question.text
+            and key_sentences(one.message.safe_text, self._wanted, STEP)
+        ]
+        last = [one for one in said if one.message.conversation == said[0].message.conversation]
+        steps = [Step(one.number, 0, 0, "the last matter") for one in last[:_LAST_EXCHANGES]]
+        return self._told(steps, self._budget // 2, with_replies=True)
+
+    def _whole_then_short(
+        self, offers: Sequence[Offer], form: Form
+    ) -> Iterator[tuple[Offer, Entry]]:
+        budget, quote = self._budget, self._quoter.passage
+        room = (WHOLE_SHARE_OF_COUNT if form is Form.COUNT else WHOLE_SHARE) * budget
+        whole: list[Offer] = []
+        for offer in offers:
+            is_best = (offer.score == 1 or not whole) and offer.tokens <= _MOST_OF * budget
+            if is_best or (room > 0 and offer.tokens <= max(room, SHORT)):
+                whole.append(offer)
+                room -= offer.tokens + FRAMING_TOKENS
+        is_person = {o.number: is_from_person(self._index, o.number) for o in offers}
+        rest = [o for o in offers if o not in whole and (is_person[o.number] or o.matched)]
+        # What people tell each other is not padded with requests, so less of it can be spared.
+        kept = {
+            o for o in rest if o.tokens <= 2 * SHORT and is_between_people(self._index, o.number)
+        }
+        rest.sort(key=lambda o: -_worth(o, o.tokens if o in kept else min(o.tokens, SHORT)))
+        rest = rest[: budget // (STEP // 2)]
+        logged = self._log.numbered({offer.number for offer in (*whole, *rest)})
+        whole, rest = ([o for o in some if o.number in logged] for some in (whole, rest))
+        shares = iter(METHOD_SHARES if form is Form.METHOD else ())
+        for offer in whole:
+            if entry := quote(logged[offer.number], offer):
+                yield offer, entry
+                if is_person[offer.number] and not offer.start and (share := next(shares, 0)):
+                    yield from self._gist_of_reply(
+                        logged[offer.number], offer.score, share * budget
+                    )
+        trim = partial(without_requests, wanted=self._wanted)
+        shorten = partial(key_sentences, wanted=self._wanted, tokens=EXCERPT)
+        for offer in rest:
+            how = None if offer in kept else trim if offer.tokens <= SHORT else shorten
+            entry = quote(logged[offer.number], offer, how)
+            if entry and (is_person[offer.number] or self._has_wanted_terms(entry)):
+                yield offer, entry
+
+    def _told(self, steps: Sequence[Step], budget: int, with_replies: bool) -> list[Entry]:
+        """Return each step's key sentences, which are longer where the steps are few."""
+        logged = self._log.numbered([step.number for step in steps])
+        each = min(budget / max(len(steps), 1) / (1 + with_replies), LONGEST_EXCERPT)
+        shorten = partial(key_sentences, wanted=self._wanted, tokens=max(STEP, each))
+        told: list[Entry] = []
+        texts: set[tuple[object, ...]] = set()
+        used = 0
+        for step in (step for step in steps if step.number in logged):
+            one, score = logged[step.number], step.score / (steps[0].score or 1)
+            entry = self._quoter.passage(one, _all_of(one, min(score, 1), step.why), shorten)
+            if not entry or (text := (entry.day, entry.label, entry.item.text)) in texts:
+                continue
+            texts.add(text)
+            new = [entry]
+            if with_replies and used < GISTS_SHARE * budget:
+                replies = self._gist_of_reply(one, entry.item.score, max(GIST, each))
+                new += (reply for _, reply in replies)
+            told += new
+            if (used := used + sum(map(_cost, new))) > SURPLUS * budget:
+                break
+        return told
+
+    def _gist_of_reply(
+        self, request: Logged, score: float, tokens: float
+    ) -> Iterator[tuple[Offer, Entry]]:
+        """Yield the gist of the assistant's last word on a request, if it may be shown."""
+        replies: Iterable[Logged] = islice(replies_to(self._log, request), _LOOKED_BACK)
+        spoken = [r for r in replies if r.message.role == "assistant" and r.message.safe_text]
+        for reply in spoken[-1:]:
+            offer = _all_of(reply, score, "the gist of a reply")
+            shorten = partial(gist, asked=request.message.safe_text, tokens=tokens)
+            if entry := self._quoter.passage(reply, offer, shorten, request=request.number):
+                yield offer, entry
+
+    def _has_wanted_terms(self, entry: Entry) -> bool:
+        return not self._wanted.isdisjoint(terms(entry.item.text))
+
+
+def _all_of(logged: Logged, score: float, why: str) -> Offer:
+    text = logged.message.safe_text
+    return Offer(logged.number, 0, len(text), count_tokens(text[:4000]), score, False, why, False)
+
+
+def _worth(offer: Offer, tokens: int) -> float:
+    """Return an offer's odds for each token, as the ranking orders whole passages."""
+    return offer.score**4 / (tokens + FRAMING_TOKENS)
+
+
+def _cost(entry: Entry) -> int:
+    return (entry.tokens or 0) + FRAMING_TOKENS

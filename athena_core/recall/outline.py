@@ -1,0 +1,120 @@
+"""Chooses the steps of an outline: the user's messages on a subject, spread over its whole span."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from athena_core.recall.message_index import NEXT_TURN, PREVIOUS, TURN, MessageIndex
+from athena_core.recall.passages import ASSISTANT
+from athena_core.recall.ranking import Offer
+from athena_core.text.traits import TRAITS
+
+_PARTS = 8  # A span of time is cut into this many parts, each of which should have its steps.
+_CROWDING = 0.5  # A step is worth less by this power of the steps already taken from its part.
+_REPLY_WEIGHT = 0.5
+_SPECIFIC = 0.2  # What a step gains by each of a name, a number and a time in it.
+_LONGEST_REPLY = 12  # Turns of the assistant and of tools between a passage and its request.
+_SPECIFICS = [TRAITS.index(trait) for trait in ("names", "number", "time")]
+
+
+class Step(NamedTuple):
+    """A message from a person that an outline may show."""
+
+    number: int
+    time: float
+    score: float
+    why: str
+
+
+def steps_on_subject(index: MessageIndex, offers: Sequence[Offer]) -> list[Step]:
+    """Return the messages that were offered, or whose replies were."""
+    own: dict[int, Offer] = {}
+    replied: dict[int, float] = {}
+    rows: dict[int, int] = {}
+    for offer in sorted(offers, key=lambda offer: offer.score):
+        if row := _request_behind(index, index.rows_of([offer.number])[0]):
+            number = int(index.numbers[row])
+            rows[number] = row
+            if number == offer.number:
+                own[number] = offer
+            else:
+                replied[number] = offer.score
+    return [
+        Step(
+            number,
+            float(index.records["time"][row]),
+            ((own[number].score if number in own else 0) + _REPLY_WEIGHT * replied.get(number, 0))
+            * (1 + _SPECIFIC * np.minimum(index.records["traits"][row, _SPECIFICS], 1).sum()),
+            own[number].why if number in own else "its reply is on the subject",
+        )
+        for number, row in rows.items()
+    ]
+
+
+def steps_in_period(index: MessageIndex, days: Sequence[tuple[int, int]], most: int) -> list[Step]:
+    """Return the most specific messages that were said on some days or speak of them.
+
+    With no `days`, the period is the whole history.
+    """
+    records = index.records[: index.size]
+    is_within = np.full(index.size, not days)
+    for first, last in days:
+        is_within |= (records["day"] >= first) & (records["day"] <= last)
+        is_within |= (records["about_from"] >= first) & (records["about_to"] <= last)
+    is_within[0] = False
+    rows = (is_within & (records["role"] < ASSISTANT) & (records["terms"] > 0)).nonzero()[0]
+    rows = rows[np.unique(index.numbers[rows], return_index=True)[1]]
+    specifics = np.minimum(records["traits"][rows][:, _SPECIFICS], 2).sum(axis=1)
+    opens = index.follow(PREVIOUS, rows) == 0
+    scores = (np.minimum(records["terms"][rows], 12) / 3 + specifics + 3 * opens) / 13
+    times = records["time"][rows]
+    parts = _parts(times)
+    best = (
+        (places := (parts == part).nonzero()[0])[(-scores[places]).argsort(kind="stable")[:most]]
+        for part in range(_PARTS)
+    )
+    why = "in the period asked about" if days else "part of the whole history"
+    return [
+        Step(int(index.numbers[rows[n]]), float(times[n]), float(scores[n]), why)
+        for places in best
+        for n in places
+    ]
+
+
+def spread(steps: Sequence[Step]) -> Iterator[Step]:
+    """Yield the steps best first, counting it against each that its part of the span has others."""
+    ranked = sorted(steps, key=lambda step: -step.score)
+    taken, worths = Counter[int](), []
+    for step, part in zip(ranked, _parts(np.array([s.time for s in ranked])).tolist(), strict=True):
+        taken[part] += 1
+        worths.append(step.score / taken[part] ** _CROWDING)
+    return (ranked[n] for n in sorted(range(len(ranked)), key=lambda n: -worths[n]))
+
+
+def is_from_person(index: MessageIndex, number: int) -> bool:
+    """Tell whether an indexed message is a user's or a note, and not an assistant's or a tool's."""
+    return bool(index.records["role"][index.numbers[: index.size].searchsorted(number)] < ASSISTANT)
+
+
+def is_between_people(index: MessageIndex, number: int) -> bool:
+    """Tell whether a message is a person's, and neither an assistant nor a tool spoke after it."""
+    row = index.numbers[: index.size].searchsorted(number)
+    roles = index.records["role"][[row, index.links[index.links[row, TURN], NEXT_TURN]]]
+    return bool(roles.max() < ASSISTANT)
+
+
+def _parts(times: np.ndarray) -> np.ndarray:
+    since = times - times.min(initial=np.inf)
+    parts: np.ndarray = (_PARTS * since / (since.max(initial=0) + 1)).astype(int)
+    return parts
+
+
+def _request_behind(index: MessageIndex, row: int) -> int:
+    """Return the row itself if a person spoke, or else the last row in which one did, or 0."""
+    for _ in range(_LONGEST_REPLY):
+        if index.records["role"][row] < ASSISTANT:
+            return row
+        row = int(index.links[index.links[row, TURN], PREVIOUS])
+    return 0
