@@ -21,6 +21,7 @@ from .models.frameworks import (
 from .models.llm import LLM, Reply
 from .models.onnx import OnnxEmbedder
 from .models.openai import OpenAIEmbedder, OpenAILLM
+from .operations.bearer_tokens import BearerTokens, Grant
 from .operations.preflight import check_import, stored_embedder
 from .operations.rebuild import rebuild
 from .operations.reembed import reembed
@@ -53,6 +54,7 @@ __all__ = [
     "LLM",
     "Athena",
     "AthenaError",
+    "BearerTokens",
     "Chain",
     "Clause",
     "Consolidation",
@@ -64,6 +66,7 @@ __all__ = [
     "Fact",
     "Forgotten",
     "Gap",
+    "Grant",
     "Graph",
     "Hit",
     "InputError",
