@@ -4,6 +4,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from llama_index.core.chat_engine.types import BaseChatEngine
 from llama_index.core.instrumentation.span_handlers import NullSpanHandler
 from llama_index_instrumentation import get_dispatcher
 
@@ -14,6 +15,8 @@ class ToolStep:
 
     span: str
     outer: "ToolStep | None"
+    delegates: bool = False
+    """The tool has started an agent or a chat engine."""
 
 
 TOOL_STEP: ContextVar[ToolStep | None] = ContextVar("athena_tool_step", default=None)
@@ -26,6 +29,9 @@ class _ToolSteps(NullSpanHandler):
     def span_enter(self, id_: str, *args: Any, **kwargs: Any) -> None:
         if ".call_tool-" in id_:
             TOOL_STEP.set(ToolStep(id_, TOOL_STEP.get()))
+        elif step := TOOL_STEP.get():
+            is_engine = isinstance(kwargs.get("instance"), BaseChatEngine)
+            step.delegates |= is_engine or ".init_run-" in id_
 
     def span_exit(self, id_: str, *args: Any, **kwargs: Any) -> None:
         if (step := TOOL_STEP.get()) and step.span == id_:

@@ -240,9 +240,9 @@ class AthenaMemory(BaseMemory):
         )
 
     def _stand_in(self) -> Self | None:
-        """Return the memory for a subagent, if this one is being used from inside a tool."""
+        """Return the memory for a subagent, if one that a tool started is calling."""
         step = TOOL_STEP.get()
-        if step is None or self._delegated is not None:
+        if step is None or not step.delegates or self._delegated is not None:
             return None
         if step not in self._stand_ins:
             fresh = type(self)(**self.model_dump(exclude={"class_name", "answering", "sent"}))

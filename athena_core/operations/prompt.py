@@ -24,7 +24,6 @@ class _OpenTurn:
     question: int = 0
     stamp: tuple[tuple[int, int], ...] = ()
     """Each readable memory's id and epoch, one of which changes with every deletion."""
-    instructions: frozenset[str] = frozenset()
     receipt: Receipt | None = None
 
 
@@ -42,15 +41,12 @@ def context_for(
     turn, asked = _TURNS.get(engine, asker), question_in(messages)
     question = fingerprint(asked.text if asked else "", str(budget))
     stamp = tuple(_stamp(engine, who) for who in asker.readable)
-    instructions = frozenset(one.id for one in list_instructions(engine, asker, everywhere=False))
-    context = turn.context
-    if context and messages and is_result(messages[-1].payload) and turn.question == question:
-        is_intact = turn.stamp == stamp and turn.instructions <= instructions
-        if is_intact or not context.text:
-            return context
+    is_going_on = messages and is_result(messages[-1].payload)
+    kept = turn.context if is_going_on and turn.question == question else None
+    if kept and (not kept.text or (turn.stamp == stamp and _still_binds(engine, asker, kept))):
+        return kept
     context = recall_for(engine, asker, messages, budget=budget, reinforce=reinforce)
-    turn.context, turn.question = context, question
-    turn.stamp, turn.instructions = stamp, instructions
+    turn.context, turn.question, turn.stamp = context, question, stamp
     return context
 
 
@@ -71,3 +67,10 @@ def request(
 def _stamp(engine: Engine, who: Who) -> tuple[int, int]:
     with engine.reading(who) as (tables, _, _):
         return tables.owner.id, tables.owner.epoch
+
+
+def _still_binds(engine: Engine, asker: Asker, context: Context) -> bool:
+    """Tell whether the context's instructions hold, since unpinning one deletes nothing."""
+    shown = [item.text for item in context.items if item.kind == "instruction"]
+    binding = list_instructions(engine, asker, everywhere=False) if shown else []
+    return all(any(one.text in text for one in binding) for text in shown)

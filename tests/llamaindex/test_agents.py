@@ -16,7 +16,7 @@ from llama_index.core.tools import FunctionTool
 from llama_index.core.workflow import Context, HumanResponseEvent, InputRequiredEvent
 
 from athena_core import Athena, AthenaError, InputError
-from tests.llamaindex.engines import alternates, memory_of, shape, tide
+from tests.llamaindex.engines import ENGINES, alternates, memory_of, shape, tide
 from tests.support.adapters import FACT, QUESTION, roles, said, strength
 from tests.support.scripted import Call, ScriptedLLM
 
@@ -299,3 +299,16 @@ async def test_a_llamaindex_that_starts_runs_another_way_is_refused(athena, monk
     with pytest.raises(AthenaError, match="keeps users apart"):
         await memory_of(athena).aput(ChatMessage(FACT))
     assert said(athena) == []
+
+
+async def test_a_tools_own_writes_are_stored_and_its_chat_engines_are_not(athena):
+    def note() -> str:
+        """Keep a note, and ask a chat engine."""
+        notes = memory_of(athena, conversation="notes")
+        notes.put(ChatMessage("A note.", role="assistant"))
+        return str(ENGINES["simple"](llm=ScriptedLLM(), memory=notes).chat("Delegated."))
+
+    await build(Call("note"), tools=[note])[0].run("Go on.", memory=memory_of(athena))
+
+    notes = athena.memory("ines").messages(conversation="notes")
+    assert [message.text for message in notes] == ["A note."]

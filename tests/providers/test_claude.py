@@ -86,6 +86,20 @@ async def test_what_is_forgotten_in_a_pause_goes_with_its_thinking(athena, known
     assert [FACT in question for question in claude.questions] == [True, False, False, False]
 
 
+async def test_an_instruction_lasts_through_a_turn_unless_it_is_unpinned(athena, claude):
+    app = PlainApp(athena, claude, history=[])
+    app.memory.add(f"From now on, always {RULE.lower()}")
+    await app.ask(STEPS)
+    assert claude.thinking_lost == 0
+
+    paused = await app.ask(STEPS, pause=True)
+    app.memory.forget(app.memory.instructions()[0].id)
+    await app.resume(paused)
+
+    assert len(set(claude.questions[:4])) == 1
+    assert claude.questions[4] != claude.questions[5] == claude.questions[7]
+
+
 async def test_a_tool_loop_may_move_between_two_workers(claude, store, clock, embedder):
     history = []
     with (
