@@ -1,10 +1,11 @@
-"""Ways to look into a memory: tables, pictures, frames and a report. Looking warms nothing."""
+"""Tables, pictures, data frames and an HTML report of a memory. None of them changes it."""
 
 from athena_core.views.frames import to_frame
 from athena_core.views.graph_svg import graph_picture
 from athena_core.views.heat_svg import heat_picture
-from athena_core.views.pages import report, to_html
+from athena_core.views.notebook import to_html
 from athena_core.views.picture import Picture
+from athena_core.views.report_page import report
 from athena_core.views.similarity_svg import similarity_picture
 
 __all__ = [

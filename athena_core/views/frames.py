@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from athena_core.errors import InputError, needs_extra
-from athena_core.records import Hit, Message
+from athena_core.records import Fact, Hit, Message
 from athena_core.views.wording import masked
 
 if TYPE_CHECKING:
@@ -22,15 +22,17 @@ def to_frame(records: Iterable[object]) -> "pandas.DataFrame":
 
 
 def as_row(record: object) -> dict[str, Any]:
-    """Return a record's fields, flat."""
+    """Return a record's fields as one flat dict, with secrets masked."""
     if isinstance(record, Hit):
-        return {"score": record.score, **as_row(record.message)}
+        return {"score": record.score, **as_row(record.message), "origin": record.origin}
     if not is_dataclass(record):
         raise InputError(f"Expected Athena's records, such as chains, not {type(record).__name__}.")
     row = {field.name: _in_utc(getattr(record, field.name)) for field in fields(record)}
     if isinstance(record, Message):
         row.update(text=row.pop("safe_text"), metadata=masked(record.metadata))
         del row["payload"]
+    if isinstance(record, Fact):
+        row["private"] = record.private
     return row
 
 

@@ -1,4 +1,4 @@
-"""The long-term graph, unfolded from left to right so that no two labels can collide.
+"""A picture of the long-term graph, laid out as trees so that no two labels overlap.
 
 Each relation gets a line of its own. An entity that is reached a second time is drawn again, in
 outline, rather than joined by a line across the others.
@@ -23,14 +23,14 @@ _LETTER, _ROW, _TOP, _MARGIN, _BEND = 7, 32, 56, 12, 44  # Pixels.
 
 
 @dataclass(slots=True)
-class Node:
+class TreeNode:
     """An entity's place in the picture, and the relation that leads to it."""
 
     name: str
     depth: int = 0
     relation: Relation | None = None
     is_repeat: bool = False
-    children: list["Node"] = field(default_factory=list)
+    children: list["TreeNode"] = field(default_factory=list)
     x: float = 0
     y: float = 0
 
@@ -46,7 +46,7 @@ class Node:
     def width(self) -> int:
         return 22 + _LETTER * width(self.caption)
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator["TreeNode"]:
         yield self
         for child in self.children:
             yield from child.walk()
@@ -54,7 +54,7 @@ class Node:
 
 def graph_picture(graph: Graph) -> Picture:
     """Draw the graph, or those of its relations that were stated most often and most lately."""
-    roots = _unfold(strongest(graph.relations))
+    roots = _trees(strongest(graph.relations))
     nodes = [node for root in roots for node in root.walk()]
     bottom: float = _TOP
     for root in roots:
@@ -83,14 +83,14 @@ def strongest(relations: Sequence[Relation], most: int = MOST_RELATIONS) -> list
     return nlargest(most, relations, key=lambda relation: (relation.weight, relation.since))
 
 
-def _unfold(relations: list[Relation]) -> list[Node]:
+def _trees(relations: list[Relation]) -> list[TreeNode]:
     """Grow trees breadth first, from the user and then from the busiest subject left."""
     left, roots = sorted(relations, key=lambda relation: relation.predicate), []
     seen: set[str] = set()
     while left:
         subjects = Counter(relation.subject for relation in left)
         name = USER if USER in subjects else subjects.most_common(1)[0][0]
-        roots.append(Node(name, is_repeat=name in seen))
+        roots.append(TreeNode(name, is_repeat=name in seen))
         seen.add(name)
         queue = deque(roots[-1:])
         while queue:
@@ -98,13 +98,13 @@ def _unfold(relations: list[Relation]) -> list[Node]:
             for relation in [r for r in left if node.name in (r.subject, r.object)]:
                 left.remove(relation)
                 other = relation.object if relation.subject == node.name else relation.subject
-                node.children.append(Node(other, node.depth + 1, relation, other in seen))
+                node.children.append(TreeNode(other, node.depth + 1, relation, other in seen))
                 seen.add(other)
             queue.extend(c for c in node.children if c.depth < _DEEPEST and not c.is_repeat)
     return roots
 
 
-def _stack(node: Node, top: float) -> float:
+def _stack(node: TreeNode, top: float) -> float:
     """Give each leaf a row from `top` down, centre parents on theirs, and return the next row."""
     if not node.children:
         node.y = top
@@ -115,7 +115,7 @@ def _stack(node: Node, top: float) -> float:
     return top
 
 
-def _spread(nodes: list[Node]) -> float:
+def _spread(nodes: list[TreeNode]) -> float:
     """Give each depth a column as wide as its labels need, and return the picture's width."""
     right: float = _MARGIN
     for depth in sorted({node.depth for node in nodes}):

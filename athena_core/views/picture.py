@@ -1,4 +1,4 @@
-"""What all pictures share."""
+"""The `Picture` record, and the colours and geometry that all pictures use."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

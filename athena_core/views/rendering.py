@@ -1,8 +1,8 @@
-"""The templates. Every value is escaped on its way into one."""
+"""Fills the Jinja templates, escaping every value."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from athena_core.views.wording import counted, excerpt, label, masked
+from athena_core.views.wording import calendar_day, counted, excerpt, label, message_details
 
 _TEMPLATES = Environment(
     loader=PackageLoader("athena_core.views"),
@@ -13,7 +13,9 @@ _TEMPLATES = Environment(
     auto_reload=False,
     finalize=lambda value: f"{round(value, 1):g}" if isinstance(value, float) else value,
 )
-_TEMPLATES.filters.update(counted=counted, excerpt=excerpt, label=label, masked=masked)
+_TEMPLATES.filters.update(
+    counted=counted, day=calendar_day, details=message_details, excerpt=excerpt, label=label
+)
 
 
 def render(template: str, /, **values: object) -> str:

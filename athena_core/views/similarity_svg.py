@@ -8,14 +8,14 @@ from athena_core.memory import Memory
 from athena_core.records import Gap
 from athena_core.views.picture import PALETTE, Picture, Scale, polyline
 from athena_core.views.rendering import render
-from athena_core.views.wording import label
+from athena_core.views.wording import conversation_titles, label
 
 MOST_GAPS = 120
 _LETTER = 6.6  # Pixels.
 
 
 class Band(NamedTuple):
-    """The stretch of one chain, named by as much of its first message as fits."""
+    """The part of the axis that one chain covers, labelled with its first message."""
 
     left: float
     width: float
@@ -23,14 +23,15 @@ class Band(NamedTuple):
 
 
 def similarity_picture(memory: Memory, conversation: str | None = None) -> Picture:
-    """Draw how alike the talk is across each gap of a conversation, by default the handle's."""
+    """Draw the similarity between each message and the next, by default in `memory.conversation`."""
     name = conversation or memory.conversation
     found = memory.gaps(conversation=name, last=MOST_GAPS + 1)
     gaps = found[-MOST_GAPS:]
     known = {n: gap.similarity for n, gap in enumerate(gaps) if not isnan(gap.similarity)}
     x = Scale(-1, len(gaps), 44, 790)
     y = Scale(min([0.0, *known.values()]), 1, 200, 64)
-    title = f"Similarity between turns in “{label(name, 40)}”"
+    titles = conversation_titles(message for gap in gaps for message in (gap.before, gap.after))
+    title = f"Similarity between turns in “{label(titles.get(name, name), 40)}”"
     svg = render(
         "similarity.svg",
         title=title,

@@ -1,9 +1,12 @@
-"""Stored values made fit to show: masked, short and printable."""
+"""Formats stored values for display: secrets masked, text shortened, control codes replaced."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Any
 from unicodedata import east_asian_width
 
+from athena_core.records import Message
 from athena_core.text.secrets import MASK, mask
 
 # XML refuses most control codes, a terminal obeys them, and overrides reverse the text around.
@@ -25,6 +28,25 @@ def masked(value: Any, key: str = "") -> Any:
     return value
 
 
+def message_details(message: Message) -> list[str]:
+    """Return a message's tool calls and its metadata, less any title, as masked JSON."""
+    calls = message.payload.get("tool_calls") or ()
+    metadata = dict(message.metadata)
+    if conversation_titles([message]):
+        del metadata["title"]
+    details = [*(call.get("function", call) for call in calls), metadata]
+    return [json.dumps(masked(each), ensure_ascii=False, default=str) for each in details if each]
+
+
+def conversation_titles(messages: Iterable[Message]) -> dict[str, str]:
+    """Return the title of each conversation whose messages have one in their metadata."""
+    return {
+        message.conversation: title
+        for message in messages
+        if isinstance(title := message.metadata.get("title"), str) and title.strip()
+    }
+
+
 def excerpt(text: str, most: int) -> str:
     """Return the start of a masked text, and say how much is left out."""
     rest = f" … ({counted(len(text) - most, 'more character')})" if len(text) > most else ""
@@ -42,8 +64,13 @@ def label(text: str, most: int) -> str:
 
 
 def width(line: str) -> int:
-    """Return the room that a line takes, in Latin letters."""
+    """Return the width of a line, in Latin letters."""
     return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in line)
+
+
+def calendar_day(time: datetime) -> str:
+    """Return a date such as "3 Mar 2025"."""
+    return f"{time.day} {time:%b %Y}"
 
 
 def counted(count: int, noun: str) -> str:

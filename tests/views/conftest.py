@@ -1,5 +1,7 @@
 import pytest
 
+from athena_core import Athena, Clause
+from athena_core.extract.extractor import NoExtractor
 from tests.support.chats import assistant, user
 
 KAYAK = [
@@ -14,13 +16,41 @@ TAXES = [
     user("Can the rent of a home office be deducted from income tax?"),
     assistant("Part of the rent can be deducted, if the tax return shows the office's share."),
 ]
+SISTER = "My sister Ada lives in Tartu."
+CLAUSES = [
+    Clause(
+        "fact",
+        SISTER,
+        value="Tartu",
+        subject="Ada",
+        predicate="lives in",
+        facet="household",
+        names=(("Ada", "person"), ("Tartu", "place")),
+    ),
+    Clause("fact", "I take warfarin.", value="warfarin", facet="health", harm=2),
+    Clause("instruction", "Always use metres."),
+    Clause("forget", "Forget warfarin.", value="warfarin"),
+]
+
+
+class KnownClauses(NoExtractor):
+    """Finds only `CLAUSES`, so that what a view shows does not depend on a model's weights."""
+
+    def read(self, text, before):
+        return [clause for clause in CLAUSES if clause.text in text]
+
+
+@pytest.fixture
+def athena(store, clock):
+    with Athena(store, clock=clock, extractor=KnownClauses()) as athena:
+        yield athena
 
 
 @pytest.fixture
 def lived(athena, memory, clock):
     """A memory with something in every tier."""
     memory.add([*KAYAK, *TAXES])
-    athena.memory("ines", conversation="later").add("My sister Ada lives in Tartu.")
+    athena.memory("ines", conversation="later").add(SISTER)
     memory.instruct("Answer briefly.")
     memory.remember("Ada works at Fennel.")
     clock.advance(days=2)

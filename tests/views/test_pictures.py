@@ -82,11 +82,28 @@ def test_heat_curves_stay_in_the_picture_whenever_the_talk_was(memory, clock, da
         assert 0 < min(xs) <= max(xs) < 800
 
 
+@pytest.mark.parametrize("width", [340, 800])
+def test_every_lane_shows_its_peak_and_reaches_now(athena, memory, clock, width):
+    for number, days in enumerate((400, 90, 200)):
+        athena.memory("ines", conversation=str(number)).add(KAYAK[:2])
+        clock.advance(days=days)
+
+    picture = views.heat_picture(memory, width=width)
+
+    assert words(picture).count("now") == 3
+    lanes = zip(memory.chains(), drawn(picture, "polyline"), drawn(picture, "rect"), strict=True)
+    for chain, curve, lane in lanes:
+        points = np.array([point.split(",") for point in curve.get("points").split()], float)
+        fall = np.ptp(points[:, 1]) / float(lane.get("height"))
+        assert fall == pytest.approx(chain.importance - chain.heat, abs=0.01)
+        assert width - 30 < points[-1, 0] < width
+
+
 @pytest.mark.parametrize("tau", [timedelta(microseconds=1), timedelta(seconds=5), timedelta.max])
 def test_heat_is_drawn_for_any_tau(clock, tau):
     with Athena(":memory:", clock=clock, settings=Settings(tau=tau)) as athena:
         memory = athena.memory("ines")
-        assert "No chains yet." in words(views.heat_picture(memory))
+        assert "No topics yet." in words(views.heat_picture(memory))
         memory.add(KAYAK[:2])
         clock.advance(days=3)
 

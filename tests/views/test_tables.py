@@ -1,12 +1,14 @@
 from datetime import timedelta, timezone
 from html import unescape
+from typing import get_args
 
 import pytest
 
-from athena_core import Athena, InputError, Records, views
+from athena_core import Athena, InputError, Item, Records, views
+from athena_core.records import ItemKind
 from tests.support.chats import call, result, user
 from tests.support.embedders import BagOfWords
-from tests.views.reading import HOSTILE, KEY, Markup, everything
+from tests.views.markup import HOSTILE, KEY, Markup, everything
 
 
 def test_a_context_shows_each_items_tier_heat_sources_and_reason(lived):
@@ -46,6 +48,42 @@ def test_a_memory_shows_the_instructions_of_all_its_agents(athena, memory):
     [row] = Markup(memory._repr_html_()).rows
 
     assert (row["Instruction"], row["Agent"]) == ("Answer briefly.", "planner")
+
+
+def test_facts_and_instructions_show_who_said_them_and_when_they_end(memory):
+    memory.add([user("I take warfarin.", name="Tomas"), user("Always use metres.", name="Tomas")])
+    memory.remember("The lift is broken.", until="2025-04-01")
+    memory.instruct("Answer briefly.", until="2025-05-01")
+
+    said, given = Markup(memory.facts()._repr_html_()).rows
+    asked, pinned = Markup(memory.instructions()._repr_html_()).rows
+
+    assert (said["Facet"], said["Speaker"], asked["Speaker"]) == ("health private", *["Tomas"] * 2)
+    assert (given["Until"], pinned["Until"]) == ("2025-04-01", "2025-05-01")
+    assert list(memory.facts().to_frame().private) == [True, False]
+
+
+def test_messages_show_their_conversations_title_and_whether_they_are_withheld(memory):
+    memory.add([user("I take warfarin.", metadata={"title": "Pills"}), user("Forget warfarin.")])
+
+    row, _ = Markup(memory.messages()._repr_html_()).rows
+
+    assert (row["Conversation"], row["Role"]) == ("Pills", "user withheld")
+
+
+def test_what_comes_from_a_shared_memory_names_it(athena):
+    athena.shared("support").add("Returns are accepted for thirty days.")
+    memory = athena.memory("ines", shared=["support"])
+
+    for found in (memory.search("returns"), memory.recall("When are returns accepted?")):
+        assert [row["Origin"] for row in Markup(found._repr_html_()).rows] == ["support"]
+
+
+@pytest.mark.parametrize("kind", get_args(ItemKind))
+def test_every_kind_of_item_has_a_tier(kind):
+    [row] = Markup(views.to_html([Item(kind, "Text", (), 1, "why")])).rows
+
+    assert row["Tier"]
 
 
 def test_an_empty_memory_has_views(memory):
@@ -101,7 +139,7 @@ def test_styles_reach_nothing_outside_the_view(lived):
 
 
 def test_a_large_memory_has_a_small_view_that_says_what_was_cut(clock):
-    with Athena(":memory:", embedder=BagOfWords(), clock=clock) as athena:
+    with Athena(":memory:", embedder=BagOfWords(), extractor=False, clock=clock) as athena:
         memory = athena.memory("ines")
         hours = [clock.now - timedelta(hours=300 - n) for n in range(300)]
         memory.add([user(f"Invoice {n} is overdue.", at=at) for n, at in enumerate(hours)])
