@@ -50,7 +50,7 @@ def report(memory: Memory, store: str | PathLike[str] | None = None) -> str:
         profile=profile,
         instructions=instructions[::-1],
         other_facts=other_facts,
-        chains=sorted(reversed(chains), key=lambda chain: -chain.heat),
+        chains=sorted(chains, key=lambda chain: (chain.heat, chain.ended_at), reverse=True),
         patterns=memory.patterns(),
         relations=strongest(graph.relations, len(graph.relations)),
         messages=messages,

@@ -23,7 +23,7 @@ class Band(NamedTuple):
 
 
 def similarity_picture(memory: Memory, conversation: str | None = None) -> Picture:
-    """Draw the similarity between each message and the next, by default in `memory.conversation`."""
+    """Draw the similarity between a conversation's turns, by default `memory.conversation`."""
     name = conversation or memory.conversation
     found = memory.gaps(conversation=name, last=MOST_GAPS + 1)
     gaps = found[-MOST_GAPS:]

@@ -1,7 +1,6 @@
 import pytest
 
-from athena_core import Athena, Clause
-from athena_core.extract.extractor import NoExtractor
+from athena_core import Athena, Clause, Need, Summary
 from tests.support.chats import assistant, user
 
 KAYAK = [
@@ -33,11 +32,17 @@ CLAUSES = [
 ]
 
 
-class KnownClauses(NoExtractor):
+class KnownClauses:
     """Finds only `CLAUSES`, so that what a view shows does not depend on a model's weights."""
 
     def read(self, text, before):
         return [clause for clause in CLAUSES if clause.text in text]
+
+    def need(self, query, before):
+        return Need()
+
+    def distil(self, messages, clauses):
+        return Summary(messages[0].safe_text[:200], 0.9 if clauses else 0.5)
 
 
 @pytest.fixture

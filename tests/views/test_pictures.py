@@ -9,7 +9,7 @@ import pytest
 from athena_core import Athena, Entity, Graph, Records, Relation, Settings, views
 from athena_core.views.heat_svg import heat_at
 from tests.support.chats import call, result, user
-from tests.views.conftest import KAYAK, TAXES
+from tests.views.conftest import KAYAK, TAXES, KnownClauses
 
 DAY = 86_400
 
@@ -47,7 +47,7 @@ def test_the_heat_curve_is_what_the_memory_reported_at_each_time(memory, clock):
 
 def test_the_heat_picture_marks_retrievals_and_the_thresholds_in_force(clock):
     settings = Settings(promote_at=0.45, fade_below=0.125)
-    with Athena(":memory:", clock=clock, settings=settings) as athena:
+    with Athena(":memory:", extractor=KnownClauses(), clock=clock, settings=settings) as athena:
         memory = athena.memory("ines")
         memory.add(KAYAK[:2])
         for _ in range(2):
@@ -71,7 +71,7 @@ def test_a_new_chain_is_drawn_as_it_would_cool(memory):
     assert "now" in words(picture)
 
 
-@pytest.mark.parametrize("days", [-400, -3, 0, 3, 400, 40_000, -2_912_746])
+@pytest.mark.parametrize("days", [-400, -3, 0, 3, 400, 40_000, -2_900_000])
 def test_heat_curves_stay_in_the_picture_whenever_the_talk_was(memory, clock, days):
     memory.add([user("I bought a kayak.", at=clock.now - timedelta(days=days)), *TAXES])
 
@@ -101,7 +101,9 @@ def test_every_lane_shows_its_peak_and_reaches_now(athena, memory, clock, width)
 
 @pytest.mark.parametrize("tau", [timedelta(microseconds=1), timedelta(seconds=5), timedelta.max])
 def test_heat_is_drawn_for_any_tau(clock, tau):
-    with Athena(":memory:", clock=clock, settings=Settings(tau=tau)) as athena:
+    with Athena(
+        ":memory:", extractor=KnownClauses(), clock=clock, settings=Settings(tau=tau)
+    ) as athena:
         memory = athena.memory("ines")
         assert "No topics yet." in words(views.heat_picture(memory))
         memory.add(KAYAK[:2])

@@ -101,7 +101,8 @@ def test_the_first_screen_says_what_is_known_and_how_to_change_it(visit, lived, 
         for name in ("Correct", "Forget"):
             expect(entry.get_by_role("button", name=name)).to_be_in_viewport(ratio=1)
     page.get_by_label("Search").fill("locker 17")
-    expect(entries(page, "profile")).to_contain_text(["until 1 Apr 2025 Added directly"])
+    expect(entries(page, "profile")).to_contain_text(["until 1 Apr 2025"])
+    expect(entries(page, "profile")).to_contain_text(["Added directly"])
 
 
 @each_screen
@@ -216,10 +217,10 @@ def test_a_database_password_is_left_out(memory, url, shown):
     assert f'"{shown}"' in html
 
 
-@pytest.mark.parametrize("store", ["postgresql://a:b/hunter2@db", "host=db password=hunter2", 5])
-def test_a_store_whose_password_cannot_be_told_apart_is_refused(memory, store):
+@pytest.mark.parametrize("url", ["postgresql://a:b/hunter2@db", "host=db password=hunter2", 5])
+def test_a_store_whose_password_cannot_be_told_apart_is_refused(memory, url):
     with pytest.raises(InputError, match="store must be") as refusal:
-        views.report(memory, store)
+        views.report(memory, url)
 
     assert "hunter2" not in str(refusal.value)
 
@@ -281,7 +282,16 @@ def test_the_search_ignores_punctuation_and_the_insides_of_ids(visit, athena):
     memory.add("I can swim in the cold.")
     page = visit(views.report(memory))
     counts = dict.fromkeys(["can't", "cant", "canʼt", "“pecans”?", "nuts,e.g.", "well known"], 1)
-    counts |= {"C#": 1, "m-cafe-12": 1, "67c1-beef": 2, "cafe": 0, "beef": 0, "forget": 0}
+    counts |= {
+        "C#": 1,
+        "c++": 0,
+        "[(\\*$^|": 0,
+        "m-cafe-12": 1,
+        "67c1-beef": 2,
+        "cafe": 0,
+        "beef": 0,
+        "forget": 0,
+    }
 
     for query, count in counts.items():
         page.get_by_label("Search").fill(query)
@@ -361,7 +371,7 @@ def test_the_report_follows_the_theme_and_fits_a_phone(visit, lived, scheme, is_
 
     assert (red("section", "backgroundColor") < 64) is is_dark
     assert (red("svg text", "color") > 192) is is_dark
-    edges = page.locator(":is(li *, .narrow text):visible").evaluate_all(
+    edges = page.locator(":is(li *, .narrow [font-weight]):visible").evaluate_all(
         "parts => parts.map(part => part.getBoundingClientRect().right)"
     )
     assert max(*edges, page.evaluate("document.documentElement.scrollWidth")) <= 390

@@ -64,11 +64,12 @@ box.oninput = () => {
   // "Well-known" finds "well known" and "wellknown" too.
   const words = query.split(/\s+/).flatMap((word) => {
     const parts = fold(word).split(PUNCTUATION).filter(Boolean);
-    return parts.length ? [{ word, forms: [parts.join(""), parts.join(" ")] }] : [];
+    const escaped = parts.map((part) => part.replace(/[$+^|]/g, "\\$&"));
+    return parts.length ? [{ word, pattern: new RegExp(escaped.join(" ?")) }] : [];
   });
   const isMatch = (entry) => {
     const { text, ids } = indexed(entry);
-    const holds = ({ word, forms }) => ids.includes(word) || forms.some((form) => text.includes(form));
+    const holds = ({ word, pattern }) => ids.includes(word) || pattern.test(text);
     return ids.includes(query) || words.every(holds);
   };
   const isSearching = words.length > 0;
