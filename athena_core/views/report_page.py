@@ -8,7 +8,7 @@ from hashlib import sha256
 from os import PathLike
 
 from athena_core.memory import Memory
-from athena_core.records import Message
+from athena_core.records import Fact, Instruction, Message
 from athena_core.views.command_options import instruction_options, memory_options
 from athena_core.views.graph_svg import graph_picture, strongest
 from athena_core.views.heat_svg import heat_picture
@@ -33,7 +33,8 @@ def report(memory: Memory, store: str | PathLike[str] | None = None) -> str:
     profile, instructions = memory.profile(), memory.instructions(everywhere=True)
     in_profile = {fact.id for fact in profile}
     other_facts = [fact for fact in reversed(memory.facts()) if fact.id not in in_profile]
-    cited = {id for each in (*profile, *other_facts, *instructions) for id in each.sources}
+    quoted: list[Fact | Instruction] = [*profile, *other_facts, *instructions]
+    cited = {id for each in quoted for id in each.sources}
     shown = [
         message
         for age, message in enumerate(reversed(messages))
