@@ -45,7 +45,9 @@ def heat_picture(
     """
     settings, now = memory.settings, memory.now()
     chains = memory.chains() if chains is None else chains
-    best = nlargest(len(PALETTE), enumerate(chains), key=lambda c: (c[1].heat, last_use(c[1])))
+    # Small talk and withheld messages have no summary and almost no heat: their lanes look empty.
+    topics = [chain for chain in chains if chain.summary] or chains
+    best = nlargest(len(PALETTE), enumerate(topics), key=lambda c: (c[1].heat, last_use(c[1])))
     hottest = [chain for _, chain in sorted(best)]
     tau = settings.tau.total_seconds()
     x = Scale(*_time_range(hottest, now.timestamp(), tau), 28, width - 12)

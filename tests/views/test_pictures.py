@@ -99,6 +99,14 @@ def test_every_lane_shows_its_peak_and_reaches_now(athena, memory, clock, width)
         assert width - 30 < points[-1, 0] < width
 
 
+def test_a_chain_with_nothing_to_show_gets_no_lane(athena, memory, clock):
+    memory.add(KAYAK[:2])
+    athena.memory("ines", conversation="pills").add(["I take warfarin.", "Forget warfarin."])
+    clock.advance(hours=1)
+
+    assert len(drawn(views.heat_picture(memory), "polyline")) == 1 < len(memory.chains())
+
+
 @pytest.mark.parametrize("tau", [timedelta(microseconds=1), timedelta(seconds=5), timedelta.max])
 def test_heat_is_drawn_for_any_tau(clock, tau):
     with Athena(

@@ -279,7 +279,7 @@ def test_the_search_narrows_every_list(visit, lived):
 def test_the_search_ignores_punctuation_and_the_insides_of_ids(visit, athena):
     memory = athena.memory("ines", conversation="67c1-beef")
     memory.add(user("Leo can’t eat well-known nuts, e.g. pecans (or C#).", id="m-cafe-12"))
-    memory.add("I can swim in the cold.")
+    memory.add("I can take the cold.")
     page = visit(views.report(memory))
     counts = dict.fromkeys(["can't", "cant", "canʼt", "“pecans”?", "nuts,e.g.", "well known"], 1)
     counts |= {

@@ -44,7 +44,7 @@ const messages = all("#messages ol > li");
 
 const PUNCTUATION = /(?!(?<=\p{L})#)\p{P}/gu; // But for the sign in "C#".
 const fold = (text) =>
-  text.replace(/[ʼ`´]/g, "'").normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+  text.replace(/['‘’ʼ`´]/g, "").normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
 const searchable = new Map();
 
 function indexed(entry) {
