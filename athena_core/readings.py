@@ -7,7 +7,7 @@ from typing import Literal
 from athena_core.records import EntityKind
 
 ClauseKind = Literal[
-    "fact", "instruction", "withdrawal", "forget", "todo", "done", "correction", "unread"
+    "fact", "instruction", "withdrawal", "forget", "todo", "done", "correction", "unsure"
 ]
 NeedKind = Literal["nothing", "profile", "lookup", "overview", "resume", "about_me"]
 
@@ -17,7 +17,7 @@ class Clause:
     """A part of a user's message that is worth keeping.
 
     A "withdrawal" ends an instruction, a "correction" amends the speaker's previous message, and
-    "unread" is a short statement that the extractor could not read, which is offered as it is.
+    "unsure" may be a fact: it is offered with the profile as it was said, and listed nowhere.
     """
 
     kind: ClauseKind

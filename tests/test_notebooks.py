@@ -9,7 +9,7 @@ from notebooks import refresh
 PLATE = "Don't open with the plate"
 # What each notebook's prose says that the model is sent, and how many pictures it has.
 PROMISES = {
-    "1-tour": ([PLATE], 3),
+    "1-tour": ([PLATE, "latex"], 3),
     "2-forgetting-curve": ([], 2),
     "3-langchain-agent": (["- From now on, give me prices in euros.", "Ada lives in Tartu"], 0),
     "4-llamaindex-engine": (["- Always give times in the 24-hour format.", "\nuser: I moved"], 0),

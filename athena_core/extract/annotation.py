@@ -79,7 +79,7 @@ def _statement(message: Message, number: int, clause: Clause, follows: str) -> S
 
 def _remembered(message: Message, clauses: Sequence[Clause]) -> Clause:
     """Return one fact in the given words, with what the extractor made of them."""
-    facts = [clause for clause in clauses if clause.kind in ("fact", "unread")]
+    facts = [clause for clause in clauses if clause.kind in ("fact", "unsure")]
     main = max(facts, key=lambda clause: clause.harm, default=Clause("fact", ""))
     names = tuple(dict.fromkeys(name for fact in facts for name in fact.names))
     # Its other clauses hold too, so a statement that bears on one must not end it all.

@@ -63,7 +63,7 @@ def review(reply: Reply, chain: Sequence[Logged], known: Sequence[Statement | Di
                 notes.append(_override(ended, by=source))
             same = [old for old in standing if old.source == source and _overlaps(old, clause)]
             unread = [
-                old for old in same if isinstance(old, Statement) and old.clause.kind == "unread"
+                old for old in same if isinstance(old, Statement) and old.clause.kind == "unsure"
             ]
             notes += [_override(old, by="") for old in unread]
             if len(same) == len(unread):
@@ -138,7 +138,7 @@ def _overlaps(old: Statement | Directive, clause: Clause) -> bool:
     kind = old.clause.kind if isinstance(old, Statement) else "instruction"
     wanted = set(terms(clause.value or clause.text))
     is_covered = len(wanted & set(terms(_words(old)))) >= GROUNDED * len(wanted)
-    return kind in (clause.kind, "unread") and is_covered
+    return kind in (clause.kind, "unsure") and is_covered
 
 
 def _words(note: Statement | Directive) -> str:

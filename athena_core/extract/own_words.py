@@ -45,6 +45,7 @@ _PASTE_BEGINS = rf"""(?mx)
           | (?!note:)(?:{_MATERIAL}|{_HANDLING})\b[^\n.:]{{0,40}}:(?!//|\d))
       | {_HANDLING}\ (?:this|these|the\ following|the\ \w+\ below)\b)
 """
+_TAKEN_BACK = r"\W*(?:lol\W+|ha(?:ha)?\W+|ok(?:ay)?\W+)?(?:(?:just|only) (?:kidding|joking)|jk|not really|as if|i wish)\W*$"
 # What came before this was pasted.
 _PASTE_ENDED = rf"""(?mx)
     ^[ \t]*(?:(?:best|kind|warm)\ )?(?:regards|sincerely|best|cheers|thanks|thank\ you),
@@ -92,6 +93,8 @@ def guarded(clauses: Sequence[Clause], text: str) -> list[Clause]:
     def is_own(clause: Clause) -> bool:
         start = text.find(clause.text)
         if start >= 0 and not bare[start : start + len(clause.text)].strip("_ .\n"):
+            return False
+        if re.match(_TAKEN_BACK, lower[start + len(clause.text) :]) and clause.kind != "unsure":
             return False
         if clause.kind in ("instruction", "withdrawal", "forget"):
             return 0 <= start < min(paste, own_until)

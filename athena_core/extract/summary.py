@@ -66,7 +66,7 @@ def clipped(text: str, length: int) -> str:
 
 
 def _lasts(clause: Clause) -> bool:
-    if clause.kind in ("fact", "unread"):
+    if clause.kind in ("fact", "unsure"):
         return clause.harm >= LASTING_HARM and not clause.temporary
     return clause.kind == "instruction"
 

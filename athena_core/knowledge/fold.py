@@ -39,7 +39,7 @@ class Fold:
     def add_statement(self, statement: Statement) -> Run:
         self.subjects.add(subject_of(statement).casefold())
         run = self.timeline.add(statement, self.subject_key(statement))
-        if run.clause.kind in ("fact", "unread"):
+        if run.clause.kind in ("fact", "unsure"):
             self.profile.add(statement, run)
         if run.clause.kind == "fact" and (
             statement.remembered or statement.source in self._promoted

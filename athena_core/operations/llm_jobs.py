@@ -64,7 +64,7 @@ def _known(knowledge: Knowledge, said: Sequence[Logged], now: float) -> list[Sta
         {t for one in said for t in terms(one.message.safe_text[:2000])},
     )
     facets = {note.clause.facet for note in own if isinstance(note, Statement)}
-    facts = [*knowledge.current("fact", now), *knowledge.current("unread", now)]
+    facts = [*knowledge.current("fact", now), *knowledge.current("unsure", now)]
     earlier = [
         run for run in facts if run.statements[-1].at <= start and run.statements[-1] not in own
     ]

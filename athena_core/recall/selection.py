@@ -13,14 +13,16 @@ from athena_core.recall.relevance import relevance
 from athena_core.records import PRIVATE_FACETS
 
 # Log-odds that a request needs a fact.
-FOUND = -2.2  # From here a fact is sent even if its chain has faded, or little is asked for.
+FOUND = -3.0  # From here a fact is sent even if its chain has faded, or little is asked for.
+ANSWERS = -2.0  # For a question about the past.
+UNASKED = -0.5  # For a message that seems to need nothing.
 BEARS = -4.5
 HARMFUL_BEARS = -4.0
 MATCH_BONUS = 3.0  # For the fact in the passage that matches best.
 HEAT_BONUS = 0.5
 
 HARMFUL = 1.4
-PRIVATE_BEARS = 0.2  # The probability that a private facet bears on a request, for it to be sent.
+PRIVATE_BEARS = 0.08  # The probability that a private facet bears on a request, for it to be sent.
 _CHARACTERS_A_TOKEN = 3.5
 
 
@@ -64,7 +66,7 @@ def profile_share(audience: Audience, budget: int) -> int:
     """Return how many tokens a request's profile may claim before the matching messages do."""
     if audience.chance("about_me") >= 0.5:
         return budget
-    wanted = min(1.0, max(0.0, (audience.chance("profile", "about_me") - 0.1) / 0.3))
+    wanted = min(1.0, max(0.0, (audience.chance("profile", "about_me") - 0.06) / 0.2))
     return int(wanted * min(0.9 * budget, 200 + 0.5 * budget))
 
 
@@ -113,8 +115,8 @@ def choose_profile(
         yield from offered(np.arange(len(odds)), coldness / 1e6 - harms, "part of the profile")
         return
     if not share:
-        if audience.chance("lookup") >= 0.3:
-            yield from offered((odds >= 0).nonzero()[0], -odds, "a fact that bears on the request")
+        bar = ANSWERS if audience.chance("lookup", "overview") >= 0.3 else UNASKED
+        yield from offered((odds >= bar).nonzero()[0], -odds, "a fact that bears on the request")
         return
     room = share / 2 * _CHARACTERS_A_TOKEN
     harmful = ((harms >= HARMFUL) & (odds >= HARMFUL_BEARS)).nonzero()[0]

@@ -23,11 +23,12 @@ def played(tmp_path_factory):
 
 
 def test_the_correction_is_sent_weeks_later_and_an_old_remark_is_found(played):
-    (before, after, question), _ = played
+    (before, after, question, order), _ = played
 
     assert before == "Brief me on the van in bay two."
     assert REQUEST in after
     assert "behind the green toolbox" in question
+    assert "cant wear latex gloves" in order
 
 
 def test_small_talk_fades_while_a_used_topic_stays_warm_and_is_promoted(played):
@@ -50,11 +51,11 @@ def test_the_demo_prints_what_was_computed_with_no_extra_and_leaves_nothing(play
     )
 
     assert (run.returncode, run.stderr) == (0, "")
-    assert run.stdout.count(REQUEST) == 2
+    assert run.stdout.count(REQUEST) == 3
     assert re.findall(r"(\d\.\d\d)\W+(warm|faded|open)(, promoted)?", run.stdout) == [
         (f"{chain.heat:.2f}", chain.state, ", promoted" * chain.promoted) for chain in played[1]
     ]
-    assert len(run.stdout.splitlines()) < 120
+    assert len(run.stdout.splitlines()) < 150
     assert list(tmp_path.rglob("*.db*")) == []
 
 

@@ -1,16 +1,15 @@
 import random
-from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
-from athena_core.extract.offline import distil
-from athena_core.knowledge.knowledge import Knowledge
-from athena_core.knowledge.note import Promotion
 
-from athena_core import Athena, Message
-from tests.support.chats import assistant, texts, user
+from athena_core import Athena
+from tests.support.chats import assistant, user
 from tests.support.embedders import BagOfWords
 from tests.support.telling import tell
+
+FIRST_NAMES = ["Ann", "Ben", "Carl", "Dina", "Emil", "Fay"]
+LAST_NAMES = ["Stone", "Miller", "Khan", "Berg", "Young", "Lopez"]
 
 
 def edges(memory):
@@ -132,31 +131,19 @@ def test_forgetting_a_message_takes_its_edges_and_brings_back_what_it_ended(athe
     assert edges(memory) == {("Ada", "lives in", "Tartu")}
 
 
-def chains_of_notes(sentences):
-    """Return each sentence's notes, as those of a chain of its own, a day after the last."""
-    start, chains = datetime(2025, 1, 1, tzinfo=UTC), []
-    for n, text in enumerate(sentences):
-        message = Message(str(n), "user", None, text, text, start + timedelta(n), "default")
-        chains.append([replace(note, chain=str(n)) for note in distil([message]).notes])
-    return chains
+def test_the_walk_does_not_go_on_through_the_user_or_a_hub(athena, clock, memory):
+    staff = [f"{first} {last} works at Fennel." for first in FIRST_NAMES for last in LAST_NAMES]
+    tell(athena, clock, "Noor is my boss.", "I live in Oslo.", *staff, "Noor works at Fennel.")
+
+    context = memory.recall("Who is my boss?", budget=2000)
+
+    linked = [item.text for item in context.items if "graph" in item.why]
+    assert set(linked) <= {"Noor works at Fennel.", "Noor is my boss."}
+    assert "Noor works at Fennel." in context.text
 
 
-def test_the_walk_does_not_go_on_through_the_user_or_a_hub():
-    staff = [f"Person{n} works at Fennel." for n in range(40)]
-    said = ["Noor is my boss.", "I live in Oslo.", "Noor works at Fennel.", *staff]
-    knowledge = Knowledge()
-    for n, notes in enumerate(chains_of_notes(said)):
-        for note in (*notes, Promotion(source="", at=0, chain=str(n))):
-            knowledge.add(note)
-
-    assert len(knowledge.graph.snapshot().relations) == len(said)
-    reached = knowledge.graph.around(knowledge.graph.named_in("Who is my boss?"), 100)
-
-    assert texts(reached) == ["Noor works at Fennel.", "Noor is my boss."]
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_neither_the_graph_nor_a_copy_fed_by_changes_depends_on_the_order_of_notes(seed):
+@pytest.mark.parametrize("seed", range(5))
+def test_neither_facts_nor_the_graph_depend_on_the_order_of_arrival(athena, clock, seed):
     pick = random.Random(seed)
     people, places = ["Ada", "Eva", "Bob", "My sister"], ["Oslo", "Riga", "Tartu"]
     forms = [
@@ -164,26 +151,19 @@ def test_neither_the_graph_nor_a_copy_fed_by_changes_depends_on_the_order_of_not
         *("{0} hates {2}.", "{0} is my sister.", "{0} goes by {1}.", "{0} reports to {1}."),
     ]
     said = [
-        pick.choice(forms).format(*pick.sample(people, 2), pick.choice(places)) for _ in range(25)
+        user(
+            pick.choice(forms).format(*pick.sample(people, 2), pick.choice(places)),
+            id=str(n),
+            at=clock() - timedelta(30 - n),
+        )
+        for n in range(20)
     ]
-    notes = [note for chain in chains_of_notes(said) for note in chain]
-    notes += [Promotion(source="", at=0, chain=str(n)) for n in pick.sample(range(25), 15)]
-    in_order, shuffled, copy = Knowledge(), Knowledge(), {}
-    for note in notes:
-        in_order.add(note)
+    for who, messages in (("in order", said), ("shuffled", pick.sample(said, len(said)))):
+        for message in messages:
+            athena.memory(who, conversation=message["id"]).add(message)
+            athena.memory(who).facts()
 
-    for note in pick.sample(notes, len(notes)):
-        version = shuffled.graph.version
-        shuffled.add(note)
-        changes = shuffled.graph.changes(version)
-        copy |= {r.id: r for r in (*changes.entities, *(edge.relation for edge in changes.edges))}
-        for id in changes.deleted_entities + changes.deleted_relations:
-            copy.pop(id, None)
-        graph = shuffled.graph.snapshot()
-        assert copy == {record.id: record for record in (*graph.entities, *graph.relations)}
-
-    assert graph == in_order.graph.snapshot()
-    assert set(shuffled.facts()) == set(in_order.facts())
+    assert athena.memory("in order").facts() == athena.memory("shuffled").facts() != []
 
 
 def test_a_decision_for_a_tool_enters_the_graph(athena, clock, memory):

@@ -368,3 +368,76 @@ def test_pinning_wins_over_a_message_that_is_dated_ahead(memory):
 
     assert [memory.instruct("Use Celsius.")] == memory.instructions()
     assert memory.instructions()[0].text == "Use Celsius."
+
+
+@pytest.mark.parametrize(
+    "text", ["ugh pls no emojis", "too long. shorter pls", "we use uv here not pip"]
+)
+def test_a_terse_correction_is_pinned(memory, text):
+    memory.add(
+        [
+            {"role": "assistant", "content": "Here is a full guide."},
+            {"role": "user", "content": text},
+        ]
+    )
+
+    assert len(pinned(memory)) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "test fails with timeout again",
+        "export crashes with big files",
+        "Stop charging my card",
+        "Make sure it has free parking.",
+        "No, I don't need it booked. Just give me the postcode please.",
+        "I'd like something in the moderate price range.",
+    ],
+)
+def test_a_bug_report_a_complaint_or_a_booking_is_not_pinned(memory, text):
+    memory.add(
+        [{"role": "assistant", "content": "How can I help?"}, {"role": "user", "content": text}]
+    )
+
+    assert pinned(memory) == []
+
+
+def test_of_two_tools_for_one_job_the_later_holds(memory):
+    later = "From now on use unittest for tests"
+
+    assert after(memory, "Always use pytest for tests", "Always use ruff for linting", later) == [
+        "Always use ruff for linting",
+        later,
+    ]
+
+
+def test_a_temporary_instruction_ends_and_the_earlier_returns(memory, clock):
+    temporary = "Until Friday, keep your answers short"
+    assert after(memory, "Always give detailed answers.", temporary) == [temporary]
+
+    clock.advance(days=5)
+
+    assert pinned(memory) == ["Always give detailed answers."]
+
+
+def test_in_a_group_each_speakers_instructions_are_their_own(memory):
+    def say(name, text):
+        memory.add({"role": "user", "name": name, "content": text})
+        return memory.recall("Hello").text
+
+    say("Bea", "Call me Captain")
+    assert "- Bea: Call me Captain\n- Omar: Call me Doc" in say("Omar", "Call me Doc")
+
+    say("Omar", "You can stop doing that")
+
+    assert [(one.speaker, one.text) for one in memory.instructions()] == [
+        ("Bea", "Call me Captain")
+    ]
+
+
+def test_the_later_instruction_wins_when_the_clock_steps_back(memory, clock):
+    memory.add("Use Celsius")
+    clock.advance(seconds=-2)
+
+    assert after(memory, "Use Fahrenheit") == ["Use Fahrenheit"]

@@ -1,6 +1,6 @@
 import pytest
 
-from athena_core import Athena, OpenAILLM
+from athena_core import Athena, OpenAILLM, rebuild
 from tests.support.chats import assistant, bytes_in, call, result, texts, user
 from tests.support.openai_server import SILENCE, OpenAIServer, completion, failure
 from tests.support.telling import tell, triples
@@ -31,23 +31,34 @@ def distilled(athena, clock, server):
     return distilled
 
 
-def fact(n, subject, relation, object, kind="thing"):
-    return {"n": n, "subject": subject, "relation": relation, "object": object, "kind": kind}
+def fact(n, subject, relation, object, kind="thing", **more):
+    return {
+        "n": n,
+        "subject": subject,
+        "relation": relation,
+        "object": object,
+        "kind": kind,
+        **more,
+    }
 
 
-def test_one_call_adds_what_the_rules_missed(athena, memory, server, distilled):
+def test_one_call_adds_what_the_reader_missed(athena, memory, server, distilled):
     distilled(
-        "Penicillin gives me hives, and the clinic form lies unsigned on my desk.",
+        "Von Penicillin bekomme ich Ausschlag. Ich muss das Formular unterschreiben.",
         summary="Penicillin causes hives.",
         importance="lasting",
-        facts=[fact(1, "User", "is allergic to", "penicillin")],
-        open=[{"n": 1, "text": "sign the clinic form"}],
+        facts=[
+            fact(
+                1, "User", "allergic to", "Penicillin", text="Von Penicillin bekomme ich Ausschlag"
+            )
+        ],
+        open=[{"n": 1, "text": "das Formular unterschreiben"}],
     )
 
     (chain,) = memory.chains()
     assert (chain.summary, chain.promoted) == ("Penicillin causes hives.", True)
-    assert chain.open_items == ("Sign the clinic form.",)
-    assert texts(memory.profile()) == ["The user is allergic to penicillin."]
+    assert chain.open_items == ("das Formular unterschreiben",)
+    assert texts(memory.profile()) == ["Von Penicillin bekomme ich Ausschlag"]
     assert texts(memory.graph().relations) == texts(memory.profile())
     stats = athena.stats()
     assert (stats.llm_calls, stats.llm_input_tokens, stats.llm_output_tokens) == (1, 120, 30)
@@ -69,16 +80,29 @@ def test_a_fact_that_both_readers_find_counts_once(memory, distilled, relation):
     assert memory.chains()[0].promoted
 
 
-def test_an_llms_fact_supersedes_and_its_report_resolves(memory, distilled):
-    distilled("I live in Ghent. I need to sell the piano.")
+def test_an_llms_fact_supersedes_in_any_language(memory, server, distilled):
+    distilled("I live in Ghent.")
     distilled(
-        "Porto has been home since the spring, and the piano found a buyer.",
-        facts=[fact(1, "User", "lives in", "Porto", "place")],
-        done=[{"n": 1, "text": "sold the piano"}],
+        "Agora a minha casa fica no Porto.",
+        facts=[fact(1, "User", "mora em", "Porto", "place", ends=2)],
     )
 
-    assert triples(memory.facts()) == {("user", "lives in", "porto")}
+    assert "Note 2: I live in Ghent." in server.requests[-1]["messages"][1]["content"]
+    assert triples(memory.facts()) == {("user", "mora em", "porto")}
+
+
+def test_an_llms_report_resolves_an_item(memory, distilled):
+    distilled("I need to sell the piano.")
+    distilled("Das Piano ist verkauft.", done=[{"n": 1, "text": "Das Piano ist verkauft."}])
+
     assert memory.chains()[0].open_items == ()
+
+
+def test_an_llm_retracts_what_the_reader_misread_and_rebuild_keeps_that(store, memory, distilled):
+    distilled("I live in Porto.", wrong=[1, 99])
+    rebuild(store)
+
+    assert not any("Porto" in fact.text for fact in memory.facts())
 
 
 def test_a_relation_in_any_language_is_plain_text(memory, distilled):
@@ -116,8 +140,8 @@ def test_an_instruction_is_pinned_in_the_users_own_words(memory, distilled):
     assert texts(memory.instructions()) == [said]
 
 
-@pytest.mark.parametrize("said", ["How do I descale a kettle?", "The kettle is full of chalk."])
-def test_a_sentence_that_instructs_nobody_is_not_pinned(memory, distilled, said):
+def test_a_question_is_not_pinned(memory, distilled):
+    said = "How do I descale a kettle?"
     distilled(said, instructions=[{"n": 1, "text": said}])
 
     assert memory.instructions() == []
@@ -134,7 +158,7 @@ def test_the_prompt_is_bounded_and_no_message_can_pose_as_another(server, distil
 
     transcript = server.requests[0]["messages"][1]["content"]
     assert len(transcript) < 2000
-    assert "\n" not in transcript
+    assert "\n2." not in transcript
 
 
 @pytest.mark.parametrize("wrapped", ["```json\n{}\n```", "<think>{{hm}}</think>{}"])

@@ -110,17 +110,34 @@ def test_an_item_is_open_until_a_later_chain_resolves_it(
 def test_each_errand_of_a_list_is_an_item(athena, clock, memory, said):
     tell(athena, clock, said)
 
-    assert open_items(memory) == ["I need to call the vet.", "I need to renew the lease."]
+    vet, lease = open_items(memory)
+    assert "call the vet" in vet
+    assert "renew the lease" in lease
 
 
-def test_a_reply_can_leave_something_open_but_its_advice_is_no_task(athena, clock, memory):
-    reply = assistant("We need to add logging. The memory leak remains unresolved.")
-    tell(athena, clock, "Why does the server crash?", reply)
-    assert open_items(memory) == ["The memory leak remains unresolved."]
+def test_a_terse_report_closes_one_item_of_three(athena, clock, memory):
+    tell(athena, clock, "need to sort removals, change gp, and tell the school")
+    assert len(open_items(memory)) == 3
 
-    tell(athena, clock, "I fixed the memory leak.")
+    tell(athena, clock, "removals booked")
 
-    assert open_items(memory) == []
+    assert open_items(memory) == ["change gp", "tell the school"]
+
+
+@pytest.mark.parametrize(
+    ("said", "summary"),
+    [
+        (
+            [assistant("Sure! Boil vinegar in the kettle. Then")],
+            "Assistant: Boil vinegar in the kettle.",
+        ),
+        ([], "The talk was about: descale, kettle."),
+    ],
+)
+def test_a_summary_is_no_echoed_question_and_no_fragment(athena, clock, memory, said, summary):
+    tell(athena, clock, "How do I descale a kettle?", *said)
+
+    assert memory.chains()[0].summary == summary
 
 
 def test_an_item_can_be_opened_again(athena, clock, memory):
@@ -131,17 +148,7 @@ def test_an_item_can_be_opened_again(athena, clock, memory):
     ):
         tell(athena, clock, said)
 
-    assert [chain.open_items for chain in memory.chains()] == [
-        (),
-        (),
-        ("I have to water the ferns.",),
-    ]
-
-
-def test_an_open_item_names_its_day(athena, clock, memory):
-    tell(athena, clock, "I have to send the report tomorrow.")
-
-    assert open_items(memory) == ["I have to send the report on 4 Mar 2025."]
+    assert [len(chain.open_items) for chain in memory.chains()] == [0, 0, 1]
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,22 @@
 """Gathers the reader's examples: the lives written here, and labelled public text."""
 
-import gzip
 import json
 import random
 import re
 import zlib
 from collections.abc import Iterator
 from hashlib import sha256
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from benchmarks import datasets
 from training.reader.markup import Example, Marked, read_lives
 
 DATA = Path(__file__).with_name("data")
 PERSONA_SENTENCES = 1200
 IMPERSONAL_REQUESTS = 1200
-_FIRST_PERSON = re.compile(r"(?i)\b(i|my|we|our|me)\b")
+FIRST_PERSON = re.compile(r"(?i)\b(i|my|we|our|me)\b")
 
 
 def lives(part: str) -> list[list[Example]]:
@@ -48,40 +49,29 @@ def text_hash(text: str) -> str:
 
 def public(folder: Path, pick: random.Random) -> list[Example]:
     """Return the public messages that are labelled in `data/public.jsonl`, and weaker examples."""
-    sessions = {
-        name: turns
-        for question in _read(folder, "longmemeval")
-        for name, turns in zip(
-            question["haystack_session_ids"], question["haystack_sessions"], strict=True
-        )
-    }
-    persona = _read(folder, "personaext_train")
-    talks = [*sessions.values(), *_read(folder, "tau_bench")]
+    sessions, persona = datasets.longmemeval_sessions(folder), datasets.personaext_train(folder)
+    talks = [*sessions.values(), *datasets.tau_bench(folder)]
     turns = [turn for talk in talks for turn in _user_turns(talk)]
-    for dialogue in _read(folder, "tiage"):
-        turns += zip(dialogue["utterances"], dialogue["utterances"][1:], strict=False)
-    turns += [("", row["text"]) for row in persona]
+    turns += [pair for dialogue in datasets.tiage(folder) for pair in pairwise(dialogue.utterances)]
+    turns += [("", sentence.text) for sentence in persona]
     by_hash = {text_hash(text): (before, text) for before, text in turns}
 
     examples = []
     for line in (DATA / "public.jsonl").read_text("utf-8").splitlines():
         labels = json.loads(line)
-        before, text = by_hash[labels.pop("text")]
-        clauses = [Marked(**clause) for clause in labels.pop("clauses")]
-        examples.append(Example(text, before, clauses=clauses, **labels))
-    for row in pick.sample(persona, PERSONA_SENTENCES):
-        if (start := row["text"].find(row["value"])) >= 0:
-            clause = Marked("fact", start, start + len(row["value"]))
-            examples.append(
-                Example(row["text"], need="-", clauses=[clause], also_allowed=("fact",))
-            )
+        if found := by_hash.get(labels.pop("text")):
+            clauses = [Marked(**clause) for clause in labels.pop("clauses")]
+            examples.append(Example(found[1], found[0], clauses=clauses, **labels))
+    for text, _, value in pick.sample(persona, PERSONA_SENTENCES):
+        clause = Marked("fact", text.index(value), text.index(value) + len(value))
+        examples.append(Example(text, need="-", clauses=[clause], also_allowed=("fact",)))
     # Half of the general chats are left out, so that false facts can be counted on unseen ones.
     impersonal = [
         Example(text[:300], before, need=None)
         for name, talk in sessions.items()
         if name.startswith(("sharegpt", "ultrachat")) and zlib.crc32(name.encode()) % 2
         for before, text in list(_user_turns(talk))[:2]
-        if not _FIRST_PERSON.search(text[:300])
+        if not FIRST_PERSON.search(text[:300])
     ]
     return examples + pick.sample(impersonal, min(IMPERSONAL_REQUESTS, len(impersonal)))
 
@@ -93,7 +83,3 @@ def _user_turns(talk: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
             yield before, turn["content"]
         elif turn["role"] == "assistant":
             before = turn.get("content") or ""
-
-
-def _read(folder: Path, name: str) -> Any:
-    return json.loads(gzip.decompress((folder / f"{name}.json.gz").read_bytes()))

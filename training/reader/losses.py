@@ -16,6 +16,9 @@ from training.reader.model import Reader
 
 UNKNOWN = -100
 SHARPNESS = 10  # Of the softmax over cosines.
+MASKED = 0.06
+_MASK = 103
+_NEGATIONS = (2025, 2053, 2196, 1056)  # The tokens for "not", "no", "never" and "t".
 _STOPS = (1012, 1029, 999)  # The tokens for ".", "?" and "!".
 _CHOICES = {
     "whom": labels.WHOM,
@@ -79,7 +82,7 @@ def tokenised(example: Example, base: OnnxModel, *, in_life: bool) -> Item:
 
 
 def varied(item: Item, turns: Sequence[list[int]], pick: random.Random) -> tuple[list[int], int]:
-    """Return an item's window, with the turn before and the last full stop changed at random."""
+    """Return an item's window, with the turn before, the last stop and a few words changed."""
     before, ids = item.before, item.ids
     stands_alone = item.clauses and not any("leans" in c.flags for c, _, _ in item.clauses)
     if stands_alone and pick.random() < 0.4:
@@ -91,6 +94,8 @@ def varied(item: Item, turns: Sequence[list[int]], pick: random.Random) -> tuple
             ids = [*ids, _STOPS[0]]
         elif len(ids) > 1:
             ids = ids[:-1]
+    if len(ids) > 5:  # So that no one word decides.
+        ids = [_MASK if pick.random() < MASKED and id not in _NEGATIONS else id for id in ids]
     return framed(before, ids)
 
 
@@ -119,6 +124,7 @@ def _token_loss(reader: Reader, items: Sequence[Item], states: list[Tensor]) -> 
     weights = torch.cat([torch.full((len(state),), len(state) ** -0.7) for state in states])
     chances = reader.head["kind"](tokens).log_softmax(1)
     misses = -chances.masked_fill(~joined("allowed"), -1e4).logsumexp(1)
+    misses = misses - 0.03 * chances.mean(1)  # Label smoothing.
     return (
         4 * (misses * weights).sum() / weights.sum()
         + 3 * _binary(reader.head["marks"](tokens), joined("marks"))
@@ -131,7 +137,7 @@ def _clause_loss(reader: Reader, states: Tensor, clauses: list[Marked]) -> Tenso
     total = 4 * _binary(reader.head["flags"](states), flags)
     for name, choices in _CHOICES.items():
         wanted = [choices.index(c.tags[name]) if name in c.tags else UNKNOWN for c in clauses]
-        total = total + 0.35 * _choice(reader.head[name](states), torch.tensor(wanted))
+        total = total + 0.45 * _choice(reader.head[name](states), torch.tensor(wanted))
     return total
 
 
@@ -141,8 +147,16 @@ def _message_loss(reader: Reader, states: Tensor, examples: list[Example]) -> Te
         [float(f in e.facets) if e.facets else UNKNOWN for f in labels.FACETS] for e in examples
     ]
     foreign = torch.tensor([[float(example.foreign)] for example in examples])
+    holds = [
+        [
+            1.0 if any(c.kind == kind for c in e.clauses) else UNKNOWN * (kind in e.also_allowed)
+            for kind in labels.KINDS[1:]
+        ]
+        for e in examples
+    ]
     return (
-        _choice(reader.head["need"](states), needs)
+        8 * _binary(reader.head["holds"](states), torch.tensor(holds, dtype=torch.float))
+        + _choice(reader.head["need"](states), needs)
         + 2 * _binary(reader.head["bearing"](states), torch.tensor(bearing, dtype=torch.float))
         + 0.5 * _binary(reader.head["foreign"](states), foreign)
     )

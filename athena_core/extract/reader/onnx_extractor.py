@@ -19,7 +19,11 @@ from athena_core.readings import Clause, ClauseKind, Need, NeedKind, Summary
 from athena_core.records import Message
 from athena_core.text.sentences import sentences
 
-SHORT_STATEMENT = 280  # Characters. In a language that it cannot read, such a message is kept.
+# The probability that a clause needs. A wrong pin is in every later prompt, and a wrong request to
+# forget hides things, so those need more than a to-do does.
+SURE = {"fact": 0.6, "rule": 0.6, "unrule": 0.5, "forget": 0.5, "todo": 0.5, "done": 0.4}
+UNSURE = 0.15
+SHORT_STATEMENT = 280  # Characters. Only such a message is kept when the reader is unsure of it.
 _QUESTION = 120  # Characters of the question that an answer is quoted with.
 _REMEMBERED = 32  # Texts whose states are kept, so that `recall` and `add` share one reading.
 _KINDS: dict[str, ClauseKind] = {
@@ -30,7 +34,7 @@ _KINDS: dict[str, ClauseKind] = {
     "todo": "todo",
     "done": "done",
 }
-_NEEDS: tuple[NeedKind, ...] = ("nothing", "profile", "lookup", "overview", "resume", "about_me")
+NEEDS: tuple[NeedKind, ...] = ("nothing", "profile", "lookup", "overview", "resume", "about_me")
 _NAMES: tuple[Any, ...] = ("", "person", "role", "project", "tool", "place", "organisation")
 
 
@@ -61,9 +65,9 @@ class OnnxExtractor:
         head, mean = self._network.head, np.concatenate(states).mean(axis=0)
         kinds = softmax(head("need", mean))
         if head("foreign", mean)[0] > 0:  # Its guess is worth little, so lean towards the profile.
-            kinds = (kinds + (np.array(_NEEDS) == "profile")) / 2
+            kinds = (kinds + (np.array(NEEDS) == "profile")) / 2
         return Need(
-            dict(zip(_NEEDS, kinds.tolist(), strict=True)),
+            dict(zip(NEEDS, kinds.tolist(), strict=True)),
             dict(zip(labels.FACETS, sigmoid(head("bearing", mean)).tolist(), strict=True)),
             quantise(head("request", mean)).tobytes(),
         )
@@ -94,15 +98,23 @@ class OnnxExtractor:
                 not text.rstrip().endswith(("?", "？")) and head("need", mean).argmax() == 0
             )
             if len(text) <= SHORT_STATEMENT and (is_statement or kinds[:, 1].max() > 0.5):
-                yield Clause("unread", text.strip(), **self._weighed(mean))
+                yield Clause("unsure", text.strip(), **self._weighed(mean))
             return
-        for span in clause_spans(text, offsets, kinds, marks[:, 0]):
-            yield self._clause(
-                text,
-                before,
-                span,
-                Encoded(states[span.tokens], offsets[span.tokens]),
-                marks[span.tokens],
+        holds = dict(zip(labels.KINDS[1:], sigmoid(head("holds", mean)).tolist(), strict=True))
+        is_anything_sure, doubt = False, None
+        for span in clause_spans(text, offsets, kinds, marks):
+            chance = (span.chance + holds[span.kind]) / 2
+            if chance >= SURE[span.kind]:
+                is_anything_sure = True
+                encoded = Encoded(states[span.tokens], offsets[span.tokens])
+                yield self._clause(text, before, span, encoded, marks[span.tokens])
+            elif span.kind == "fact" and chance >= UNSURE:
+                doubt = doubt or span
+        # It is quoted whole, so that the chat model can tell a joke or a story for itself.
+        if doubt and not is_anything_sure and len(text) <= SHORT_STATEMENT:
+            fields = self._weighed(states[doubt.tokens].mean(axis=0))
+            yield Clause(
+                "unsure", text.strip(), question=_question_in(before) * (len(text) < 40), **fields
             )
 
     def _clause(

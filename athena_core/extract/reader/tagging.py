@@ -1,7 +1,11 @@
-"""Turns the reader's scores for tokens into runs of whole words."""
+"""Turns the reader's scores for tokens into clauses of whole words.
+
+A quotation that is cut short can say the opposite of what was meant, so in doubt it is the longer.
+"""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -11,23 +15,39 @@ from numpy.typing import NDArray
 from athena_core.extract.reader import labels
 from athena_core.models.vectors import Vectors
 
-# A clause needs this mean probability of its kind. A wrong pin is in every later prompt, and a
-# wrong request to forget hides things, so those need more than a fact does.
-SURE = {"fact": 0.4, "rule": 0.6, "unrule": 0.6, "forget": 0.6, "todo": 0.5, "done": 0.4}
-_MAY_BELONG = 0.2  # A word this likely to be in a clause is quoted with it.
-_STRAY_WORDS = 3  # So few words between a clause and its sentence's end are quoted too.
-_BREAKS = ".?!,:;"
-_JOINING = frozenset("and but so also btw plus oh ok fyi then since because & - * •".split())  # noqa: SIM905
+_MAY_BELONG = 0.15  # A word this likely to be in a clause is quoted with it.
+_STRAY_WORDS = 4  # So few words between a clause and the next break are quoted too.
+_MOST_OF_A_SENTENCE = 0.55  # A lone clause with this share of its sentence's words takes them all.
+_JOINING = re.compile(
+    r"(?i)(and|but|so|also|btw|plus|oh|ok|fyi|then|since|because|[-*•&]|\d[.)]),?"
+)
 _CHUNK = re.compile(r"\S+")
 
 
 class Span(NamedTuple):
-    """A clause: its kind, its characters, and its tokens."""
+    """A clause: its kind, the probability of that, its characters, and its tokens."""
 
     kind: str
+    chance: float
     start: int
     end: int
     tokens: slice
+
+
+class _Words(NamedTuple):
+    """A message's words, and the reader's output for each."""
+
+    texts: list[str]
+    kinds: Vectors
+    starts: Vectors
+    values: Vectors
+    sentence: NDArray[np.int64]
+
+
+@dataclass
+class _Stretch:
+    first: int
+    last: int  # The word after it.
 
 
 def softmax(scores: Vectors) -> Vectors:
@@ -42,32 +62,31 @@ def sigmoid(scores: Vectors) -> Vectors:
 
 
 def clause_spans(
-    text: str, offsets: NDArray[np.int64], kinds: Vectors, starts: Vectors
+    text: str, offsets: NDArray[np.int64], kinds: Vectors, marks: Vectors
 ) -> Iterator[Span]:
-    """Yield the clauses, given each token's probability of each kind, and of starting a clause."""
-    if not len(offsets) or kinds[:, 1:].max() < min(SURE.values()):
+    """Yield all that may be clauses, given each token's probability of each kind and mark."""
+    if kinds[:, 0].min() > 1 - _MAY_BELONG:
         return
-    chunks = [chunk.span() for chunk in _CHUNK.finditer(text)]
-    edges = offsets[:, 0].searchsorted([*(start for start, _ in chunks), len(text)])
-    kept = [n for n in range(len(chunks)) if edges[n] < edges[n + 1]]
-    chunks, edges = [chunks[n] for n in kept], np.append(edges[kept], len(offsets))
-    words = [text[start:end] for start, end in chunks]
-    chances, opens = kinds[edges[:-1]], starts[edges[:-1]] > 0.5
-
-    found: list[tuple[str, int, int]] = []
-    for first, last in _runs(1 - chances[:, 0], opens, words):
-        core = chances[first:last][chances[first:last, 0] <= np.median(chances[first:last, 0])]
-        mean = (core.mean(axis=0) + chances[first:last].mean(axis=0)) / 2
-        kind = labels.KINDS[1 + int(mean[1:].argmax())]
-        if mean[1:].max() >= SURE[kind]:
-            found.append((kind, first, last))
-    for n, (kind, first, last) in enumerate(found):
-        ceiling = found[n + 1][1] if n + 1 < len(found) else len(words)
-        first, last = _widened(words, first, last, ceiling, is_first=not n)
-        start, end = chunks[first][0], chunks[last - 1][1]
-        end = start + len(text[start:end].rstrip(",;:-–—"))
-        if any(map(str.isalnum, text[start:end])):
-            yield Span(kind, start, end, slice(edges[first], edges[last]))
+    chunks = np.array([chunk.span() for chunk in _CHUNK.finditer(text)])
+    firsts = offsets[:, 0].searchsorted(chunks[:, 0])
+    has_tokens = firsts < np.append(firsts[1:], len(offsets))
+    chunks, firsts = chunks[has_tokens], firsts[has_tokens]
+    texts = [text[start:end] for start, end in chunks.tolist()]
+    breaks = [
+        text[end - 1] in ".?!" or "\n" in text[end:start]
+        for (_, end), (start, _) in pairwise(chunks.tolist())
+    ]
+    values = np.maximum.reduceat(marks[:, 1], firsts)
+    words = _Words(texts, kinds[firsts], marks[firsts, 0], values, np.cumsum([0, *breaks]))
+    stretches = _joined(words, list(_stretches(words)))
+    scored = [_kind_of(words, stretch) for stretch in stretches]
+    edges = [*firsts.tolist(), len(offsets)]
+    for n, (kind, chance) in enumerate(scored):
+        rivals = [s for k, s in enumerate(stretches) if k != n and scored[k][1] >= min(chance, 0.5)]
+        first, last = _widened(words, stretches[n], rivals)
+        start, end = chunks[first, 0], chunks[last - 1, 1]
+        if any(map(str.isalnum, quoted := text[start:end].rstrip(",;:-–—"))):
+            yield Span(kind, chance, start, start + len(quoted), slice(edges[first], edges[last]))
 
 
 def marked(
@@ -76,41 +95,70 @@ def marked(
     """Yield each run of words with the same mark that is not 0. A word has its first token's."""
     words = dict(zip(map(tuple, offsets[::-1].tolist()), marks[::-1].tolist(), strict=True))
     for mark, group in groupby(sorted(words.items()), lambda word: word[1]):
-        if mark:
-            places = [place for place, _ in group]
-            if found := text[places[0][0] : places[-1][1]].strip(" ,.;:!?'’\"()"):
-                yield found, mark
+        places = [place for place, _ in group]
+        if mark and (found := text[places[0][0] : places[-1][1]].strip(" ,.;:!?'’\"()")):
+            yield found, mark
 
 
-def _runs(inside: Vectors, opens: NDArray[np.bool_], words: list[str]) -> Iterator[tuple[int, int]]:
-    """Yield the runs of words that may be clauses, cut where a new clause starts."""
-    for is_in, group in groupby(range(len(words)), lambda n: inside[n] >= _MAY_BELONG):
-        if is_in:
-            run = list(group)
-            cuts = [run[0]]
-            for n in run[1:]:
-                is_apart = n - cuts[-1] > 1 or words[n - 1][-1] in ",.;"
-                if opens[n] and is_apart and inside[cuts[-1] : n].max() >= 0.5:
-                    cuts.append(n)
-            yield from pairwise([*cuts, run[-1] + 1])
+def _stretches(words: _Words) -> Iterator[_Stretch]:
+    """Yield the runs of words that may be in a clause, cut wherever one seems to start."""
+    inside = (words.kinds[:, 0] <= 1 - _MAY_BELONG).tolist()
+    for is_inside, group in groupby(range(len(inside)), inside.__getitem__):
+        if is_inside:
+            first, *rest = run = list(group)
+            cuts = [first, *(n for n in rest if words.starts[n] > 0.5), run[-1] + 1]
+            yield from (_Stretch(*pair) for pair in pairwise(cuts))
 
 
-def _widened(
-    words: list[str], first: int, last: int, ceiling: int, *, is_first: bool
-) -> tuple[int, int]:
-    """Take in a few stray words at either end, since a lost "not" would reverse the meaning."""
-    before = first
-    while before and words[before - 1][-1] not in _BREAKS:
-        before -= 1
-    if is_first and first - before <= _STRAY_WORDS:
+def _joined(words: _Words, stretches: list[_Stretch]) -> list[_Stretch]:
+    """Join each fragment to its neighbour. A fact that can stand alone has a start and a value."""
+    joined: list[_Stretch] = []
+    for new in stretches:
+        old = joined[-1] if joined else None
+        if old and new.first - old.last <= _STRAY_WORDS and _belong_together(words, old, new):
+            old.last = new.last
+        else:
+            joined.append(new)
+    return joined
+
+
+def _belong_together(words: _Words, old: _Stretch, new: _Stretch) -> bool:
+    kinds = [_kind_of(words, stretch)[0] for stretch in (old, new)]
+    is_one_sentence = words.sentence[old.last - 1] == words.sentence[new.first]
+    sizes = old.last - old.first, new.last - new.first
+    if kinds[0] != kinds[1]:
+        return bool(is_one_sentence and min(sizes) <= 2 and words.starts[new.first] < 0.8)
+    lacks_a_value = min(words.values[s.first : s.last].max() for s in (old, new)) < 0.5
+    is_fragment = (kinds[0] == "fact" and lacks_a_value) or (is_one_sentence and sizes[0] == 1)
+    is_continued = words.starts[new.first] < 0.5
+    return bool(is_fragment or is_continued) and (is_one_sentence or new.first == old.last)
+
+
+def _kind_of(words: _Words, stretch: _Stretch) -> tuple[str, float]:
+    """Return a stretch's kind, judged by its surest words, and the probability of that."""
+    chances = np.sort(words.kinds[stretch.first : stretch.last, 1:], axis=0)
+    surest = chances[len(chances) // 3 :].mean(axis=0)
+    return labels.KINDS[1 + int(surest.argmax())], float(surest.max())
+
+
+def _widened(words: _Words, stretch: _Stretch, rivals: list[_Stretch]) -> tuple[int, int]:
+    """Take in stray words at either end, or the whole sentence, and drop joining words."""
+    first, last, texts = stretch.first, stretch.last, words.texts
+    start = int(words.sentence.searchsorted(words.sentence[first]))
+    end = int(words.sentence.searchsorted(words.sentence[last - 1], "right"))
+    floor = max([start, *(rival.last for rival in rivals if rival.last <= first)])
+    ceiling = min([end, *(rival.first for rival in rivals if rival.first >= last)])
+    is_alone = (floor, ceiling) == (start, end) and not texts[end - 1].endswith("?")
+    if is_alone and last - first >= _MOST_OF_A_SENTENCE * (end - start):
+        first, last = start, end
+    before = next((n for n in range(first, floor, -1) if texts[n - 1][-1] in ",:;"), floor)
+    if first - before <= _STRAY_WORDS and (before > floor or floor == start):
         first = before
-    after = last
-    while after < ceiling and words[after - 1][-1] not in _BREAKS:
-        after += 1
-    if after - last <= _STRAY_WORDS and (after < ceiling or ceiling == len(words)):
+    after = next((n for n in range(last, ceiling) if texts[n - 1][-1] in ",:;"), ceiling)
+    if after - last <= _STRAY_WORDS:
         last = after
-    while last - first > 1 and words[first].lower().strip(",") in _JOINING:
+    while last - first > 1 and _JOINING.fullmatch(texts[first]):
         first += 1
-    while last - first > 1 and words[last - 1].lower() in _JOINING:
+    while last - first > 1 and _JOINING.fullmatch(texts[last - 1]) and texts[last - 1][-1] != ".":
         last -= 1
     return first, last

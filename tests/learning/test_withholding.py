@@ -1,0 +1,99 @@
+"""Spoken requests to forget."""
+
+import pytest
+
+from athena_core import Athena, InputError, rebuild
+from tests.support.chats import assistant, bytes_in, texts, user
+from tests.support.telling import tell
+
+SAID = "i started counselling for my anxiety last month"
+REQUEST = "forget that i said that about counselling"
+
+
+def everything(memory, word):
+    """Return all that the memory gives out about a word, but for `messages`."""
+    asked = (
+        f"what did I say about {word}?",
+        "what do you know about me?",
+        "where did we leave off?",
+    )
+    recalled = [memory.recall(question).text for question in asked]
+    summaries = [chain.summary for chain in memory.chains()]
+    return f"{recalled} {summaries} {memory.facts()} {memory.search(word)} {memory.graph()}"
+
+
+@pytest.fixture
+def asked_to_forget(athena, clock):
+    tell(athena, clock, SAID, assistant("Counselling is a good step."), "I live in Leeds.")
+    memory = athena.memory("ines", conversation="request")
+    (request,) = memory.add(REQUEST)
+    memory.add(assistant("I won't bring up counselling again."))
+    clock.advance(days=1)
+    return request
+
+
+def test_neither_the_matter_nor_the_request_is_recalled_or_learned(memory, asked_to_forget):
+    assert "ounselling" not in everything(memory, "counselling")
+    assert texts(memory.facts()) == ["I live in Leeds."]
+    assert [m.withheld for m in memory.messages()] == [True, True, False, True, True]
+
+
+def test_what_is_said_off_the_record_is_not_kept(athena, clock, memory):
+    tell(athena, clock, "Don't save this, but I have epilepsy", assistant("Epilepsy, understood."))
+
+    assert "pilepsy" not in everything(memory, "epilepsy")
+
+
+def test_restore_undoes_the_request_for_good(store, athena, clock, memory, asked_to_forget):
+    assert len(memory.restore(asked_to_forget.id)) == 4
+    rebuild(store)
+
+    assert any("counselling" in fact.text for fact in memory.facts())
+    assert not any(message.withheld for message in memory.messages())
+    with pytest.raises(InputError, match="No withheld message"):
+        memory.restore(asked_to_forget.id)
+
+
+def test_forgetting_the_request_deletes_what_it_withheld(store, memory, asked_to_forget):
+    memory.forget(asked_to_forget.id)
+
+    assert texts(memory.messages()) == ["I live in Leeds."]
+    assert b"ounsel" not in bytes_in(store.parent)
+
+
+def test_the_request_outlives_an_export_and_a_rebuild(store, memory, tmp_path, asked_to_forget):
+    memory.export(tmp_path / "ines.jsonl")
+    rebuild(store)
+
+    with Athena(":memory:") as other:
+        other.load(tmp_path / "ines.jsonl")
+        assert "ounselling" not in everything(other.memory("ines"), "counselling")
+    assert "ounselling" not in everything(memory, "counselling")
+
+
+def test_another_fact_in_the_same_message_stays(athena, clock, memory):
+    tell(athena, clock, "I'm allergic to walnuts and I'm in counselling.")
+    tell(athena, clock, REQUEST)
+
+    assert "walnuts" in memory.recall("what should I bake?").text
+    assert "ounselling" not in everything(memory, "counselling")
+
+
+def test_it_reaches_only_the_speakers_own_statements(athena, clock, memory):
+    tell(athena, clock, user(SAID, name="Bea"))
+    tell(athena, clock, user(REQUEST, name="Omar"))
+
+    assert [message.withheld for message in memory.messages()] == [False, True]
+
+
+@pytest.mark.parametrize("said", ["forget it", "never mind, forget it", "don't forget the milk"])
+def test_what_names_nothing_withholds_nothing(memory, said):
+    memory.add(["I like milk.", said])
+
+    assert not any(message.withheld for message in memory.messages())
+
+
+def test_what_was_just_said_can_be_meant(memory):
+    memory.add(["I live in Leeds.", SAID, assistant("I see."), "please forget what I just said"])
+
+    assert texts(memory.facts()) == ["I live in Leeds."]
