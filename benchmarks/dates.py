@@ -10,7 +10,7 @@ import argparse
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from pathlib import Path
 
 import orjson
@@ -40,16 +40,10 @@ class Expression:
 
 def user_messages(folder: Path, source: str) -> Iterator[tuple[str, datetime]]:
     """Yield each text with the time at which it was written."""
-    if source != "beam":
-        for history in getattr(datasets, source)(folder):
-            yield from ((t["content"], t["at"]) for t in history.turns if t["role"] == "user")
-        return
-    for sample in datasets.load(folder, "beam"):
-        for batch in sample["chat"]:
-            turns = [turn for exchange in batch["turns"] for turn in exchange]
-            anchor = next(turn["time_anchor"] for turn in turns if turn.get("time_anchor"))
-            at = datetime.strptime(anchor, "%B-%d-%Y").replace(hour=12, tzinfo=UTC)
-            yield from ((turn["content"], at) for turn in turns if turn["role"] == "user")
+    # The labels are keyed by whole messages, which include BEAM's markers.
+    options = {"keep_markers": True} if source == "beam" else {}
+    for history in getattr(datasets, source)(folder, **options):
+        yield from ((t["content"], t["at"]) for t in history.turns if t["role"] == "user")
 
 
 def expressions(folder: Path, source: str, *, test: bool) -> list[Expression]:

@@ -153,15 +153,9 @@ def cases(draw: Draw, templates: tuple[str, ...], count: int) -> Iterator[tuple[
 
 def other_texts(folder: Path) -> dict[str, list[str]]:
     """Return the agent trajectories' messages and calls, and BEAM's blocks of code."""
-    turns = [turn for trajectory in datasets.load(folder, "tau_bench") for turn in trajectory]
+    turns = [turn for trajectory in datasets.tau_bench(folder) for turn in trajectory]
     calls = [call for turn in turns for call in turn.get("tool_calls") or ()]
-    said = (
-        turn["content"]
-        for sample in datasets.load(folder, "beam")
-        for batch in sample["chat"]
-        for exchange in batch["turns"]
-        for turn in exchange
-    )
+    said = (turn["content"] for history in datasets.beam(folder) for turn in history.turns)
     return {
         "tau-bench": [
             *(turn["content"] for turn in turns if turn.get("content")),

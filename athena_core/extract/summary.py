@@ -57,7 +57,9 @@ def summarise(messages: Sequence[Message], clauses: Sequence[Clause]) -> Summary
         or is_asked,
         informative_terms=len(topics),
     )
-    return Summary(_fitted(statements) if statements else _subject(spoken, topics), worth)
+    if not any(sentence.priority for sentence in statements):
+        statements.insert(0, _Sentence("", _subject(spoken, topics), frozenset(), 2))
+    return Summary(_fitted(statements), worth)
 
 
 def clipped(text: str, length: int) -> str:
@@ -130,12 +132,12 @@ def _fitted(said: Sequence[_Sentence]) -> str:
 
 
 def _subject(said: Sequence[_Sentence], topics: frozenset[str]) -> str:
-    """Name the subject of a chain in which nothing was stated."""
+    """Name the subject of a chain in which the user stated nothing."""
     found = (
         w for s in said for w in words(s.text) if len(w) < 20 and not topics.isdisjoint(terms(w))
     )
     subject = list(dict.fromkeys(found))[:_SUBJECT_WORDS]
-    return f"The talk was about: {', '.join(subject)}." if subject else "Small talk."
+    return f"The user asked about: {', '.join(subject)}." if subject else "Small talk."
 
 
 def _attributed(said: Sequence[_Sentence]) -> str:

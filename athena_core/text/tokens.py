@@ -2,7 +2,7 @@
 
 Each character has a price in tokens. An ASCII character's depends on the kinds of its two
 neighbours, which is enough to tell English from Finnish or base64; any other character has a
-price of its own. `benchmarks/fit_tokens.py` fits the prices.
+price of its own. `training/tokens/fit.py` fits the prices.
 """
 
 import string

@@ -74,7 +74,7 @@ def test_the_profile_is_volunteered_long_after_its_chain_has_faded(memory, earli
     earlier.add("I am allergic to walnuts.")
     clock.advance(days=400)
 
-    assert "walnuts" in " ".join(kinds(memory.recall("What is 17 times 23?"), "fact"))
+    assert "walnuts" in " ".join(kinds(memory.recall("What shall I bake?"), "fact"))
 
 
 def test_hot_topics_are_volunteered_only_when_a_conversation_opens_or_resumes(

@@ -6,6 +6,8 @@ from tests.support.chats import assistant
 from tests.support.embedders import BagOfWords
 from tests.support.telling import tell
 
+ASKED = "The user asked about: descale, kettle."
+
 
 def open_items(memory):
     return [item for chain in memory.chains() for item in chain.open_items]
@@ -129,9 +131,9 @@ def test_a_terse_report_closes_one_item_of_three(athena, clock, memory):
     [
         (
             [assistant("Sure! Boil vinegar in the kettle. Then")],
-            "Assistant: Boil vinegar in the kettle.",
+            f"{ASKED} Assistant: Boil vinegar in the kettle.",
         ),
-        ([], "The talk was about: descale, kettle."),
+        ([], ASKED),
     ],
 )
 def test_a_summary_is_no_echoed_question_and_no_fragment(athena, clock, memory, said, summary):

@@ -323,7 +323,7 @@ def test_a_file_cut_anywhere_is_refused_whole(there, here, clock, file):
 @pytest.mark.parametrize(
     ("type", "edit", "cause"),
     [
-        ("athena-export", {"version": 2}, "Upgrade"),
+        ("athena-export", {"version": 3}, "Upgrade"),
         ("user", {"name": ""}, "not empty"),
         ("message", {"message": {"role": "king", "content": "x"}}, "role is 'king'"),
         ("message", {"message": {"role": "note", "content": 3}}, "must be a string"),
@@ -341,8 +341,8 @@ def test_a_file_cut_anywhere_is_refused_whole(there, here, clock, file):
         ("chain", {"conversation": "elsewhere"}, "cannot be in this chain"),
         ("retrieval", {"messages": ["nobody"]}, "on no earlier line"),
         ("note", {"kind": "Spell"}, "no kind of note"),
-        ("note", {"kind": "Promotion", "fields": {"source": "", "at": 1e300}}, "out of range"),
-        ("note", {"kind": "Directive", "fields": {"source": "", "at": 1, "text": 2}}, "text"),
+        ("note", {"kind": "promotion", "fields": {"source": "", "at": 1e300}}, "out of range"),
+        ("note", {"kind": "directive", "fields": {"source": "", "at": 1, "text": 2}}, "text"),
     ],
 )
 def test_an_edited_file_is_refused_with_the_line_and_the_cause(
