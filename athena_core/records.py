@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import pandas
 
 R = TypeVar("R")
+ITEM = "responses_item"
+"""The key under which a stored message keeps the item of OpenAI's Responses API that it was."""
 ItemKind = Literal["instruction", "fact", "summary", "open_item", "pattern", "message"]
 Cut = Literal["topic", "pause"]
 ChainState = Literal["open", "warm", "faded"]
@@ -61,8 +63,17 @@ class Message:
     """Its speaker asked to forget it, so it is neither recalled nor learned from."""
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the message in OpenAI's shape, ready for a chat request."""
-        return deepcopy(dict(self.payload))
+        """Return the message in the shape in which it was given, ready for a request."""
+        return deepcopy(to_native(self.payload))
+
+
+def to_native(payload: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a stored message in the shape in which it was given."""
+    message = dict(payload)
+    item = message.pop(ITEM, {})
+    if "type" not in item:
+        return message | dict(item)
+    return {"output": message["content"], **item} if message["role"] == "tool" else dict(item)
 
 
 @dataclass(frozen=True, slots=True)

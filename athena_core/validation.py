@@ -8,7 +8,7 @@ from datetime import MAXYEAR, MINYEAR, UTC, datetime, timezone
 from itertools import islice
 from typing import Any
 
-from athena_core.chat.shapes import ITEM, from_native
+from athena_core.chat.shapes import ITEM, from_native, role_of
 from athena_core.chat.shapes import SYSTEM_ROLES as SYSTEM_ROLES
 from athena_core.errors import InputError
 from athena_core.records import Message
@@ -211,7 +211,7 @@ def _message(
         raise InputError(f"its text has over {MAX_TEXT_CHARS:,} characters; split it.")
     return Message(
         _new_id() if id is None else read_name("'id'", id),
-        payload["role"],
+        role_of(payload),
         payload.get("name") or None,
         text,
         safe(text),

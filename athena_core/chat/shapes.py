@@ -8,15 +8,15 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from athena_core.records import ITEM as ITEM
 from athena_core.records import Message
-from athena_core.text.content import is_text
+from athena_core.text.content import is_text, text_of
 
 Payload = dict[str, Any]
 """A message as a dict with `role` and `content`, and perhaps `metadata`."""
 Source = TypeVar("Source")
 
 SYSTEM_ROLES = ("system", "developer")
-ITEM = "responses_item"
 _ITEM_TYPE = re.compile(r"reasoning|compaction|item_reference|mcp_\w+|\w+_call|\w+_output")
 _MEDIA = re.compile(r"(input_)?(image|audio|video|file|document)(_url)?|media")
 
@@ -49,15 +49,6 @@ def from_native(fields: Payload) -> Payload:
     return payload
 
 
-def to_native(payload: Mapping[str, Any]) -> Payload:
-    """Return a stored message in the shape in which it was given."""
-    message = dict(payload)
-    item = message.pop(ITEM, {})
-    if "type" not in item:
-        return message | dict(item)
-    return {"output": message["content"], **item} if message["role"] == "tool" else dict(item)
-
-
 def payload_of(message: Message) -> Payload:
     """Return a stored message with its metadata, in which an adapter may have kept more of it."""
     payload = dict(message.payload)
@@ -72,6 +63,12 @@ def is_item(payload: Mapping[str, Any]) -> bool:
 def is_question(payload: Mapping[str, Any]) -> bool:
     """Tell whether the message starts a turn. Anthropic's tool results have the user's role too."""
     return payload["role"] == "user" and not results_in(payload)
+
+
+def role_of(payload: Mapping[str, Any]) -> str:
+    """Return who speaks: a tool, if Anthropic's tool results are all that the user "says"."""
+    is_results = payload["role"] == "user" and results_in(payload)
+    return "tool" if is_results and not text_of(payload["content"]) else str(payload["role"])
 
 
 def is_result(payload: Mapping[str, Any]) -> bool:

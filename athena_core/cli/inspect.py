@@ -137,7 +137,7 @@ def report(
     from athena_core import views, written_privately
 
     with open_store(place) as athena, written_privately(file) as page:
-        page.write(views.report(stored_memory(athena, handle)))
+        page.write(views.report(stored_memory(athena, handle), place.store))
     print_result({"file": str(file)}, f"Wrote {file}.", as_json=as_json)
 
 

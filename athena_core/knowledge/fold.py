@@ -38,7 +38,8 @@ class Fold:
 
     def add_statement(self, statement: Statement) -> Run:
         self.subjects.add(subject_of(statement).casefold())
-        run = self.timeline.add(statement, self.subject_key(statement))
+        is_revision = statement.source in self._replaced_by
+        run = self.timeline.add(statement, self.subject_key(statement), is_new=is_revision)
         if run.clause.kind in ("fact", "unsure"):
             self.profile.add(statement, run)
         if run.clause.kind == "fact" and (

@@ -56,10 +56,10 @@ class Timeline:
         """What may correct a message, by its id, whether or not anything was learned from it."""
         self._shelves = {"fact": _Shelf(), "todo": _Shelf()}
 
-    def add(self, statement: Statement, subject: str) -> Run:
-        """Take the next statement, and return the run that it starts or joins."""
+    def add(self, statement: Statement, subject: str, *, is_new: bool = False) -> Run:
+        """Take the next statement, and return the run that it joins or, if `is_new`, starts."""
         run, kind = Run([statement], subject, len(self.runs)), statement.clause.kind
-        if repeated := self._repeated(run):
+        if not is_new and (repeated := self._repeated(run)):
             repeated.statements.append(statement)
             run = repeated
         else:
@@ -99,6 +99,8 @@ class Timeline:
     def _repeated(self, new: Run) -> Run | None:
         shelf = self._shelves.get(new.clause.kind)
         for old in shelf.by_key.get(_keys(new)[1], [])[-4:] if shelf and new.terms else ():
+            if new.worded.remembered and old.worded.remembered and old.text != new.text:
+                continue  # Neither wording that a caller gave may be lost.
             is_alike = old.terms <= new.terms or new.terms <= old.terms
             is_same = is_alike or old.topic @ new.topic >= SAME_TOPIC
             # What was said again after a change stands after that change.

@@ -163,7 +163,10 @@ class Knowledge:
         overrides = self.wrong.get(note.source, ())
         # The LLM's own reading of some words stands where it called the extractor's wrong.
         binding = (one for one in overrides if note.origin != "llm" or one.origin != "llm")
-        return not any(is_same_quotation(text, override.text) for override in binding)
+        # An override that quotes another clause of the message exactly means that clause alone.
+        siblings = self._by_number.get(note.number, ()) if isinstance(note, Statement) else ()
+        others = {one.clause.text for one in siblings if isinstance(one, Statement)} - {text}
+        return not any(o.text not in others and is_same_quotation(text, o.text) for o in binding)
 
     def _is_out_of_order(self, note: Note) -> bool:
         if isinstance(note, Alias) and self._fold:

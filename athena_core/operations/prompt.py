@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from athena_core.chat.placing import question_in
 from athena_core.chat.recent import Recent
 from athena_core.chat.request import Receipt, build_request
-from athena_core.chat.shapes import Entry, Payload, is_result, to_native
+from athena_core.chat.shapes import Entry, Payload, is_result
 from athena_core.engine.engine import Engine
 from athena_core.ids import fingerprint
 from athena_core.operations.asker import Asker
 from athena_core.operations.inspection import list_instructions
 from athena_core.operations.retrieval import recall_for
-from athena_core.records import Context, Message
+from athena_core.records import Context, Message, to_native
 from athena_core.storage.owners import Who
 
 

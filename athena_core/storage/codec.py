@@ -4,6 +4,7 @@ import json
 from datetime import datetime
 from typing import Any
 
+from athena_core.chat.shapes import role_of
 from athena_core.ids import fingerprint
 from athena_core.records import Message
 from athena_core.text.content import text_of
@@ -34,7 +35,7 @@ def message_of(id: str, conversation: str, at: str, metadata: Any, body: list[An
     text = text_of(payload.get("content"))
     return Message(
         id,
-        payload["role"],
+        role_of(payload),
         payload.get("name") or None,
         text,
         text if safe_text is None else safe_text,
@@ -51,5 +52,6 @@ def hash_of(message: Message) -> int:
     """Return a hash by which a message is known again, however a client reshapes it."""
     payload = message.payload
     calls = [call.get("id") or "" for call in payload.get("tool_calls") or ()]
-    speaker = message.name if message.role == "user" else payload.get("tool_call_id")
-    return fingerprint(message.role, speaker or "", message.safe_text.strip(), *calls)
+    role = payload.get("role", message.role)  # As given, which stored hashes depend on.
+    speaker = message.name if role == "user" else payload.get("tool_call_id")
+    return fingerprint(role, speaker or "", message.safe_text.strip(), *calls)

@@ -207,3 +207,20 @@ async def test_a_framework_goes_on_from_a_plain_clients_tool_calls(athena, provi
     roles = ["user", "assistant", "tool", "tool", "assistant", "tool", "assistant"]
     assert [message["role"] for message in history] == roles
     assert ANSWER in str(history[-1])
+
+
+def test_a_window_gives_responses_items_back_as_they_came(memory):
+    items = [user("When?"), REASONING, CALL, OUTPUT, {**REASONING, "id": "rs_2"}, REPLY]
+    memory.add(items)
+
+    assert [message.to_dict() for message in memory.window()] == items
+
+
+def test_forgetting_a_question_takes_the_replies_after_anthropics_tool_results(memory):
+    turn = [user(FACT), assistant([USE]), user([RESULT]), assistant("Noted.")]
+    asked, *_ = memory.add([*turn, user("Next.")])
+    assert [m.role for m in memory.messages()[:4]] == ["user", "assistant", "tool", "assistant"]
+
+    memory.forget(asked.id)
+
+    assert [message.text for message in memory.messages()] == ["Next."]

@@ -28,7 +28,10 @@ def test_a_revised_fact_becomes_history(memory, clock):
 @pytest.mark.parametrize(
     "wordings",
     [
+        ("I live in Porto with my mother.", "I live in Porto."),
         ("I live in Porto.", "I live in Porto with my mother."),
+        ("The kayak is BLUE!!", "The kayak is blue."),
+        ("Ada owes Bo a book.", "Bo owes Ada a book."),
         ("The kayak is blue.", "The kayak is blue."),
         ("The kayak is blue.", "The kayak is red.", "The kayak is blue.", "The kayak is green."),
     ],
@@ -40,6 +43,24 @@ def test_a_revision_is_the_only_current_wording_however_like_the_old(memory, wor
         fact = memory.revise(fact.id, wording)
 
         assert (fact.text, memory.facts()) == (wording, [fact])
+
+
+def test_remembered_facts_with_the_same_words_are_both_kept(memory):
+    wordings = ["Ada owes Bo a book.", "Bo owes Ada a book."]
+
+    for wording in wordings * 2:
+        assert memory.remember(wording).text == wording
+
+    assert texts(memory.facts()) == wordings
+
+
+def test_retracting_one_clause_of_a_message_keeps_a_similar_one(memory):
+    memory.add("I like red wine; I like white wine")
+    red, white = memory.facts()
+
+    memory.retract(red.id)
+
+    assert memory.facts() == [white]
 
 
 def test_a_revision_leaves_other_facts_alone(memory):

@@ -93,7 +93,8 @@ def test_whatever_happens_the_cache_equals_the_store(open_athena, redis, clock, 
         elif key := redis.client.randomkey():
             redis.client.delete(key)  # As eviction would.
         budget, reader = pick.choice([8, 60, 400, 4000]), pick.choice(cached)
-        assert reader.window(budget) == plain.window(budget)
+        # Every worker reads, since each remembers where its last window started.
+        assert [one.window(budget) for one in cached] == [plain.window(budget)] * 2
         assert reader.profile() == plain.profile()
 
 

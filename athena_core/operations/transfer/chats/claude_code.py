@@ -1,6 +1,5 @@
 """Parses Claude Code's transcripts: JSON Lines in which each entry names its parent entry."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,18 +7,12 @@ from typing import Any
 from athena_core.operations.transfer.chats.blocks import visible_text
 from athena_core.operations.transfer.chats.branches import path_to
 from athena_core.operations.transfer.chats.parsed import BRANCH, FAILED, HIDDEN, ParsedChat
+from athena_core.text.claude_code_markup import is_notice, typed_and_pasted, without_added_context
 
 _SUBAGENTS = "messages of subagents"
 _UNKNOWN = "messages of a type that is not known"
 _COMMANDS = "commands and notices"
 _TYPES_WITHOUT_SESSION = ("summary", "file-history-snapshot")
-# Claude Code writes these in the user's role.
-_NOTICE = re.compile(
-    r"<(?:command-|local-command-|bash-|task-notification|teammate-message|[a-z-]+-hook>)"
-    r"|\[Request interrupted by user"
-)
-_ADDED_CONTEXT = re.compile(r"<(system-reminder|ide_[a-z_]+)>.*?(?:</\1>|\Z)", re.DOTALL)
-_PASTE = re.compile(r"<pasted_content\b[^<>]*>(.*?)(?:</pasted_content\b[^<>]*>|\Z)", re.DOTALL)
 
 
 def is_transcript_entry(item: dict[str, Any]) -> bool:
@@ -92,7 +85,8 @@ class _Session:
             if self.turn_of[id] not in kept:
                 self.chat.skipped[BRANCH] += 1
             elif role == "user":
-                self.chat.add(role, _PASTE.sub("", text).strip(), id, at, _PASTE.findall(text))
+                typed, pasted = typed_and_pasted(text)
+                self.chat.add(role, typed, id, at, pasted)
             else:
                 self.chat.add(role, text, id, at)
         return self.chat
@@ -107,8 +101,8 @@ class _Session:
         elif role == "assistant":
             return visible_text(content, skipped).strip()
         else:
-            text = _ADDED_CONTEXT.sub("", visible_text(content, skipped)).strip()
-            if origin.get("kind", "human") == "human" and not _NOTICE.match(text):
+            text = without_added_context(visible_text(content, skipped))
+            if origin.get("kind", "human") == "human" and not is_notice(text):
                 return text
             skipped[_COMMANDS] += 1
         return ""
