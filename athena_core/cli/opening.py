@@ -5,7 +5,7 @@ import pkgutil
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
@@ -37,7 +37,6 @@ def open_store(
     embeds: bool = False,
     create: bool = False,
     llm: "OpenAILLM | None" = None,
-    extractor: Literal[False] | None = None,
 ) -> "Athena":
     """Open a store. Only a command that `embeds` has to be given the store's embedder."""
     chosen, stored = embedder(place), athena_core.stored_embedder(place.store, create=create)
@@ -53,7 +52,6 @@ def open_store(
     return athena_core.Athena(
         place.store,
         embedder=chosen,
-        extractor=extractor,
         llm=llm,
         graph=place.graph,
         cache=place.cache,
