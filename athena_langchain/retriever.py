@@ -59,7 +59,7 @@ class AthenaRetriever(BaseRetriever):
             Document(
                 hit.message.safe_text,
                 id=hit.message.id,
-                metadata={**labels(hit.message), "score": hit.score},
+                metadata={**labels(hit), "score": hit.score},
             )
             for hit in self._memory.search(query, k=options.get("k", self.k), **filters)
         ]

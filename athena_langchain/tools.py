@@ -1,11 +1,9 @@
 """Tools with which an agent searches and edits its memory."""
 
 from collections.abc import Callable
-from typing import Any
 
 from langchain.tools import ToolRuntime
 from langchain_core.tools import BaseTool, StructuredTool
-from pydantic import Field, create_model
 
 from athena_core import Athena, Memory, adapters
 from athena_langchain.bookmark import current
@@ -24,7 +22,7 @@ def memory_tools(
     budget: int = 1000,
     forget: bool = False,
 ) -> list[BaseTool]:
-    """Return `search_memory`, `remember` and, with `forget=True`, `forget`.
+    """Return `search_memory`, `remember`, `revise` and, with `forget=True`, `forget`.
 
     The names are as in `AthenaMiddleware`; `budget` caps the tokens that a search recalls.
     """
@@ -50,10 +48,8 @@ def memory_tools(
 def _translated(tool: adapters.Tool, memory_of: Callable[[ToolRuntime | None], Memory]) -> BaseTool:
     # LangChain fills in `runtime` by its exact annotation, and leaves it out beyond a graph.
     def run(*text: str, runtime: ToolRuntime = None, **named: str) -> str:  # type: ignore[assignment]
-        return tool.run(memory_of(runtime), text[0] if text else named[tool.parameter])
+        return tool.run(memory_of(runtime), text, named)
 
-    field: dict[str, Any] = {tool.parameter: (str, Field(description=tool.hint))}
-    schema = create_model(tool.name, **field)
     return StructuredTool(
-        name=tool.name, description=tool.description, args_schema=schema, func=run
+        name=tool.name, description=tool.description, args_schema=tool.schema(), func=run
     )

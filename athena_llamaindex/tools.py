@@ -1,10 +1,8 @@
 """Tools with which an agent searches and edits its memory."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from llama_index.core.tools import FunctionTool
-from pydantic import Field, create_model
 
 from athena_core import Athena, Memory, adapters
 
@@ -21,9 +19,9 @@ def memory_tools(
     budget: int = 1000,
     forget: bool = False,
 ) -> list[FunctionTool]:
-    """Return `search_memory`, `remember` and, with `forget=True`, `forget`, for one user.
+    """Return `search_memory`, `remember`, `revise` and, with `forget=True`, `forget`.
 
-    `budget` caps the tokens that a search recalls.
+    They serve one user. `budget` caps the tokens that a search recalls.
     """
     memory = adapters.read_athena(athena).memory(
         user, conversation=conversation, agent=agent, tenant=tenant, project=project, shared=shared
@@ -34,8 +32,6 @@ def memory_tools(
 
 def _translated(tool: adapters.Tool, memory: Memory) -> FunctionTool:
     def run(*text: str, **named: str) -> str:
-        return tool.run(memory, text[0] if text else named.get(tool.parameter, ""))
+        return tool.run(memory, text, named)
 
-    field: dict[str, Any] = {tool.parameter: (str, Field(description=tool.hint))}
-    schema = create_model(tool.name, **field)
-    return FunctionTool.from_defaults(run, tool.name, tool.description, fn_schema=schema)
+    return FunctionTool.from_defaults(run, tool.name, tool.description, fn_schema=tool.schema())

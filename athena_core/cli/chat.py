@@ -8,10 +8,9 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from athena_core.cli.opening import chat_model, memory_of, named, open_store
-from athena_core.cli.options import BaseUrl, Handle, Model, ModelName, Place
+from athena_core.cli.options import BaseUrl, Budget, Handle, Model, ModelName, Place, Shared
 from athena_core.cli.output import complain, say
 from athena_core.errors import UnavailableError
-from athena_core.models.openai import IncompleteReplyError
 
 
 def demo(model: ModelName = None, base_url: BaseUrl = None) -> None:
@@ -26,18 +25,21 @@ def chat(
     handle: Handle,
     model: Model,
     system: Annotated[str | None, Option(metavar="TEXT", help="A system prompt.")] = None,
-    budget: Annotated[int, Option(min=1, help="The most tokens of memory a turn.")] = 1000,
+    shared: Shared = None,
+    budget: Budget = 1000,
     distill: Annotated[
         bool, Option("--distill", help="Also let the model read each finished topic.")
     ] = False,
 ) -> None:
     """Talk to a model that remembers. Ctrl-D ends."""
+    from athena_core.models.openai import IncompleteReplyError
+
     named(handle)
     if not (llm := chat_model(model)):
         raise BadParameter("say which model with --model")
     head = [{"role": "system", "content": system}] if system else []
     with open_store(place, embeds=True, create=True, llm=llm if distill else None) as athena:
-        memory = memory_of(athena, handle)
+        memory = memory_of(athena, handle, shared)
         for line in filter(str.strip, _typed()):
             asked = {"role": "user", "content": line}
             window = [message.to_dict() for message in memory.window()]

@@ -38,10 +38,10 @@ def memory_server(
         log_level=None,
         **options,
     )
-    for tool in adapters.tools(budget=budget, forget=forget):
+    for tool in adapters.tools(budget=budget, forget=forget, stores_turns=False):
         hints = ToolAnnotations(
-            read_only_hint=tool.name == "search_memory",
-            destructive_hint=tool.name in ("revise", "forget"),
+            read_only_hint=tool.effect == "reads",
+            destructive_hint=tool.effect == "changes",
             open_world_hint=False,
         )
         server.add_tool(
@@ -65,16 +65,15 @@ def _as_function(tool: adapters.Tool, caller: Callable[[], Memory]) -> Callable[
 
     def run(**arguments: str) -> str:
         with _errors_for_the_model():
-            return tool.action(caller(), *(arguments[name] for name in hints))
+            return tool.action(caller(), *(arguments[name] for name in tool.parameters))
 
-    hints = {tool.parameter: tool.hint}
     run.__name__ = tool.name
     run.__signature__ = Signature(  # type: ignore[attr-defined]
         [
             Parameter(
                 name, Parameter.KEYWORD_ONLY, annotation=Annotated[str, Field(description=hint)]
             )
-            for name, hint in hints.items()
+            for name, hint in tool.parameters.items()
         ]
     )
     return run

@@ -105,3 +105,11 @@ def test_reembed_converts_a_store_to_a_model_on_a_server(run, server, history):
     assert run("reembed", *remote, "--json").json["messages"] == 2 * TOPICS
     assert run("search", "Tartu").code == 1
     assert "Tartu" in run("search", "Tartu", *remote).out
+
+
+def test_chat_recalls_from_a_team(run, server, model):
+    run("instruct", "Never promise a refund.", "--team", "policies")
+
+    run("chat", "-u", "ines", "--shared", "policies", *model, typed="Hello\n")
+
+    assert "Never promise a refund." in server.requests[0]["messages"][0]["content"]

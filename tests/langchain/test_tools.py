@@ -13,12 +13,16 @@ from tests.support.adapters import FACT, QUESTION, strength
 from tests.support.scripted import Call
 
 
-def test_a_model_sees_one_parameter_for_each_tool_and_forget_only_on_request(athena):
+def test_a_model_sees_no_parameter_for_whose_memory_and_forget_only_on_request(athena):
     def parameters(**options):
         tools = map(convert_to_openai_tool, memory_tools(athena, user="ines", **options))
         return {t["function"]["name"]: [*t["function"]["parameters"]["properties"]] for t in tools}
 
-    assert parameters() == {"search_memory": ["query"], "remember": ["fact"]}
+    assert parameters() == {
+        "search_memory": ["query"],
+        "remember": ["fact"],
+        "revise": ["id", "text"],
+    }
     assert parameters(forget=True) == {**parameters(), "forget": ["id"]}
 
 
@@ -72,7 +76,7 @@ def test_tools_may_serve_another_memory_than_the_middlewares(athena):
 
 
 def test_tools_work_outside_a_graph_if_their_user_is_fixed(athena, known):
-    search, _ = memory_tools(athena, user="ines")
+    search, *_ = memory_tools(athena, user="ines")
 
     assert FACT in search.invoke(QUESTION)
     assert FACT in asyncio.run(search.ainvoke({"query": QUESTION}))

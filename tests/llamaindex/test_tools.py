@@ -12,12 +12,16 @@ def tools_of(athena, user="ines", **options):
     return {tool.metadata.name: tool for tool in memory_tools(athena, user=user, **options)}
 
 
-def test_a_model_sees_one_parameter_for_each_tool_and_forget_only_on_request(athena):
+def test_a_model_sees_no_parameter_for_whose_memory_and_forget_only_on_request(athena):
     def parameters(**options):
         tools = tools_of(athena, **options).items()
         return {name: [*tool.metadata.get_parameters_dict()["properties"]] for name, tool in tools}
 
-    assert parameters() == {"search_memory": ["query"], "remember": ["fact"]}
+    assert parameters() == {
+        "search_memory": ["query"],
+        "remember": ["fact"],
+        "revise": ["id", "text"],
+    }
     assert parameters(forget=True) == {**parameters(), "forget": ["id"]}
 
 
@@ -56,6 +60,7 @@ def test_a_memory_is_forgotten_by_the_id_that_a_search_gave(athena, known):
 
 def test_a_models_mistake_is_told_to_the_model(athena):
     assert "say what to keep" in tools_of(athena)["remember"](fact=" ").content
+    assert tools_of(athena)["revise"](id="any").content == "Refused: revise needs text."
 
 
 async def test_the_retriever_gives_the_users_own_messages_and_warms_nothing(athena, known):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -49,7 +50,7 @@ async def profile_of(client):
 
 
 @pytest.mark.parametrize("mode", VERSIONS)
-async def test_stdio_creates_the_store_and_remembers(store, mode):
+async def test_stdio_creates_the_store_and_remembers_and_revises(store, mode):
     async with over_stdio(store, mode=mode) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         await call(client, "remember", fact=KAYAK, user="tomas", project="other")
@@ -58,16 +59,19 @@ async def test_stdio_creates_the_store_and_remembers(store, mode):
 
         assert client.protocol_version == VERSIONS[mode]
         assert "athena://profile" in client.instructions
-        assert KAYAK in await call(client, "search_memory", query="Where is the kayak?")
+        found = await call(client, "search_memory", query="Where is the kayak?")
+        assert KAYAK in found
+        await call(client, "revise", id=re.search(r"fact-\w+", found)[0], text="The kayak is sold.")
         assert (refused.is_error, "empty" in refused.content[0].text) == (True, True)
     assert {name: list(tool.input_schema["properties"]) for name, tool in tools.items()} == {
         "search_memory": ["query"],
         "remember": ["fact"],
+        "revise": ["id", "text"],
     }
     assert tools["search_memory"].annotations.read_only_hint
     with Athena(store, embedder=BagOfWords()) as athena:
         assert [(one.name, one.projects) for one in athena.users()] == [("ines", ())]
-        assert len(athena.memory("ines").facts()) == 2
+        assert texts(athena.memory("ines").facts())[1:] == ["The kayak is sold."]
 
 
 class HealthExtractor(FirstWordExtractor):
