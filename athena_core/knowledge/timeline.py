@@ -54,7 +54,8 @@ class Timeline:
         self.by_source: dict[str, list[Run]] = {}
         self.corrections: dict[str, list[Run]] = {}
         """What may correct a message, by its id, whether or not anything was learned from it."""
-        self._shelves = {"fact": _Shelf(), "todo": _Shelf()}
+        facts = _Shelf()
+        self._shelves = {"fact": facts, "unsure": facts, "todo": _Shelf()}
 
     def add(self, statement: Statement, subject: str, *, is_new: bool = False) -> Run:
         """Take the next statement, and return the run that it joins or, if `is_new`, starts."""
@@ -64,7 +65,7 @@ class Timeline:
             run = repeated
         else:
             self.runs.append(run)
-            if kind in ("fact", "done"):
+            if kind in ("fact", "done", "unsure"):
                 self._amend_facts(run)
                 self._complete_todo(run)
             if statement.follows and (kind == "correction" or run.clause.change >= 0.5):
@@ -79,7 +80,7 @@ class Timeline:
         """Yield the earlier runs of a kind that `new` might change, each with the evidence."""
         shelf, topic, said = self._shelves[kind], new.topic, new.statements[0]
         found = dict.fromkeys(shelf.nearest(topic))
-        is_news = new.clause.kind == "done" or max(new.clause.change, new.clause.end) > 0.1
+        is_news = new.clause.kind == "done" or max(new.clause.change, new.clause.end) > 0.03
         is_close = any(old.topic @ topic >= _WORTH_COMPARING for old in found)
         if not (is_news or is_close or is_one_valued(new)):
             return
@@ -117,7 +118,7 @@ class Timeline:
         for rank, (chance, old) in enumerate(scored):
             is_rival = is_one_valued(new) and _keys(old)[0] == _keys(new)[0]
             known = chance if old.clause.vector and new.clause.vector else None
-            is_fact = new.clause.kind == "fact"
+            is_fact = new.clause.kind == old.clause.kind == "fact"
             if (
                 is_fact
                 and not old.successor
@@ -166,7 +167,13 @@ def _keys(run: Run) -> tuple[object, object]:
     """Return what a run shares with its rivals, and with its repeats."""
     clause, speaker = run.clause, run.statements[0].speaker
     slot = (speaker, run.subject, clause.predicate)
-    return slot, (*slot, run.value_terms or run.terms, clause.end >= 0.5, is_negated(clause.text))
+    return slot, (
+        *slot,
+        clause.kind,
+        run.value_terms or run.terms,
+        clause.end >= 0.5,
+        is_negated(clause.text),
+    )
 
 
 def _may_change(old: Run, new: Run) -> bool:

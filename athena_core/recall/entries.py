@@ -90,7 +90,7 @@ def what_changed(
     runs: Sequence[Run], corrections: Iterable[Run], now: float, may_show: Callable[[Run], bool]
 ) -> list[str]:
     """Return the remarks on a message whose statements have ended, or may have been changed."""
-    stated = [run for run in runs if run.clause.kind in ("fact", "todo")]
+    stated = [run for run in runs if run.clause.kind in ("fact", "unsure", "todo")]
     ended = [run for run in stated if not run.holds(now)]
     later = dict.fromkeys([*(new for run in stated for new in run.later()), *corrections])
     remarks = [

@@ -5,6 +5,7 @@ import random
 import re
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from hashlib import sha256
 from itertools import pairwise
 from pathlib import Path
@@ -28,7 +29,7 @@ def lives(part: str) -> list[list[Example]]:
 
 
 def _is_dev(path: Path) -> bool:
-    return path.stem.endswith("-02") and not path.stem.startswith("abroad")
+    return path.stem.endswith("-02") and not path.stem.startswith(("abroad", "brief"))
 
 
 def requests(part: str) -> Iterator[Example]:
@@ -40,6 +41,42 @@ def requests(part: str) -> Iterator[Example]:
                 yield Example(text, need="-", clauses=[Marked("rule", 0, len(text))])
             else:
                 yield Example(text, need=None, also_allowed=("fact", "todo", "done"))
+
+
+def composites(lives: list[list[Example]], count: int, pick: random.Random) -> list[Example]:
+    """Return statements and look-alikes joined to unrelated requests, as when said in passing."""
+    english = [example for life in lives for example in life if not example.foreign]
+    requests = [
+        e for e in english if not e.clauses and e.need not in (None, "-") and len(e.text) > 25
+    ]
+    remarks = [e for e in english if e.need == "-" and not e.before and 12 < len(e.text) < 160]
+    # Rules are few, and people bury them in long messages.
+    rules = [e for e in remarks if any(clause.kind == "rule" for clause in e.clauses)]
+    joined = []
+    for remark in pick.choices(remarks, k=count) + pick.choices(rules, k=count // 6):
+        first, *others = pick.sample(requests, pick.choice([1, 1, 1, 2, 3]))
+        parts = [first, remark, *others] if pick.random() < 0.6 else [remark, first, *others]
+        text, clauses = "", []
+        for part in parts:
+            if text:
+                is_closed = text[-1] in ".?!"
+                text += pick.choice(
+                    [" ", " ", " ", " btw "]
+                    if is_closed
+                    else [". ", ", ", " ", "? "][: 3 + (part is remark)]
+                )
+            clauses += [_shifted(clause, len(text)) for clause in part.clauses]
+            text += part.text
+        need = None if others else first.need
+        joined.append(
+            Example(text, need=need, facets=[] if others else first.facets, clauses=clauses)
+        )
+    return joined
+
+
+def _shifted(clause: Marked, by: int) -> Marked:
+    spans = [(label, start + by, end + by) for label, start, end in clause.spans]
+    return replace(clause, start=clause.start + by, end=clause.end + by, spans=spans)
 
 
 def text_hash(text: str) -> str:

@@ -55,7 +55,9 @@ def cases(life: Sequence[Example], extractor: OnnxExtractor) -> Iterator[tuple[s
             ]
             new = Run([note], fold.subject_key(note), len(fold.timeline.runs))
             replaced = {number for clause in marked for number in clause.replaces}
-            kinds = {"fact": ["fact"], "done": ["fact", "todo"]}.get(note.clause.kind, [])
+            kinds = {"fact": ["fact"], "unsure": ["fact"], "done": ["fact", "todo"]}.get(
+                note.clause.kind, []
+            )
             for kind in kinds:
                 for old, features in fold.timeline.candidates(new, kind):
                     yield kind, (features, not labelled[old].isdisjoint(replaced))

@@ -74,7 +74,7 @@ def tokenised(example: Example, base: OnnxModel, *, in_life: bool) -> Item:
     item = Item(
         example, ids, base.tokens(trimmed(example.before))[0], allowed, marks, names, clauses
     )
-    if in_life and (clauses or example.need != "-"):
+    if in_life and (clauses or example.need not in (None, "-")):
         texts = [example.text, *(example.text[c.start : c.end] for c, _, _ in clauses)]
         vectors = [torch.from_numpy(base.sentence_vector(text)) for text in texts]
         item.meanings = functional.normalize(torch.stack(vectors))
@@ -125,8 +125,13 @@ def _token_loss(reader: Reader, items: Sequence[Item], states: list[Tensor]) -> 
     chances = reader.head["kind"](tokens).log_softmax(1)
     misses = -chances.masked_fill(~joined("allowed"), -1e4).logsumexp(1)
     misses = misses - 0.03 * chances.mean(1)  # Label smoothing.
+    # A message is misread if even one word seems to be in a clause, or none does.
+    inside = (1 - chances[:, 0].exp()).split([len(state) for state in states])
+    peaks = torch.stack([words.topk(min(3, len(words))).values.mean() for words in inside])
+    holds = [1.0 if i.example.clauses else UNKNOWN * bool(i.example.also_allowed) for i in items]
     return (
-        4 * (misses * weights).sum() / weights.sum()
+        2 * _binary(peaks.logit(1e-4), torch.tensor(holds, dtype=torch.float))
+        + 6 * (misses * weights).sum() / weights.sum()
         + 3 * _binary(reader.head["marks"](tokens), joined("marks"))
         + 1.5 * _choice(reader.head["name"](tokens), joined("names"))
     )
@@ -147,16 +152,8 @@ def _message_loss(reader: Reader, states: Tensor, examples: list[Example]) -> Te
         [float(f in e.facets) if e.facets else UNKNOWN for f in labels.FACETS] for e in examples
     ]
     foreign = torch.tensor([[float(example.foreign)] for example in examples])
-    holds = [
-        [
-            1.0 if any(c.kind == kind for c in e.clauses) else UNKNOWN * (kind in e.also_allowed)
-            for kind in labels.KINDS[1:]
-        ]
-        for e in examples
-    ]
     return (
-        8 * _binary(reader.head["holds"](states), torch.tensor(holds, dtype=torch.float))
-        + _choice(reader.head["need"](states), needs)
+        _choice(reader.head["need"](states), needs)
         + 2 * _binary(reader.head["bearing"](states), torch.tensor(bearing, dtype=torch.float))
         + 0.5 * _binary(reader.head["foreign"](states), foreign)
     )

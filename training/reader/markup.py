@@ -87,7 +87,7 @@ def parse_clause(head: str, marked: str, offset: int) -> tuple[str, Marked]:
     number = int(words.pop(0)) if words[0].isdigit() else None
     text, spans = _unmark(marked, offset)
     clause = Marked(_one_of(words.pop(0), KINDS), offset, offset + len(text), number, spans=spans)
-    for name, allowed in TAGS.get(clause.kind, {}).items():
+    for name, allowed in TAGS.get(clause.kind, {}).items() if words else ():
         clause.tags[name] = _one_of(words.pop(0) if words else "", allowed)
     for word in words:
         if word.startswith(">"):
@@ -101,7 +101,7 @@ def parse_line(line: str) -> Example:
     """Return the example on one line, or raise `ValueError`."""
     head, before, marked = (part.strip().replace("\\n", "\n") for part in line.split("|", 2))
     need, *rest = head.split()
-    example = Example("", before, _one_of(need, NEEDS))
+    example = Example("", before, None if need == "?" else _one_of(need, NEEDS))
     for word in rest:
         if word[0].isdigit():
             example.needs += _numbers(word)

@@ -33,7 +33,6 @@ HEADS = {
     "topic": READER_DIMENSIONS,
     "use": READER_DIMENSIONS,
     # Of a message's mean state.
-    "holds": len(labels.KINDS) - 1,
     "need": len(labels.NEEDS),
     "bearing": len(labels.FACETS),
     "foreign": 1,

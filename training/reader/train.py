@@ -14,6 +14,7 @@ from training.reader.model import Reader
 
 SEED = 0
 LEARNING_RATE = 1.5e-3
+COMPOSITES = 6  # In a batch.
 FROM_ONE_LIFE = 36  # Messages in a batch.
 
 
@@ -51,21 +52,19 @@ def main() -> None:
         return pick.sample(things, round(arguments.share * len(things)))
 
     base = OnnxModel(locate(DEFAULT_MODEL, "tokenizer.json"), locate(DEFAULT_MODEL, DEFAULT_FILE))
-    lives = [
-        [tokenised(e, base, in_life=True) for e in life] for life in share(corpus.lives("train"))
-    ]
+    written = share(corpus.lives("train"))
+    lives = [[tokenised(e, base, in_life=True) for e in life] for life in written]
     examples = share([*corpus.requests("train"), *corpus.public(arguments.data, pick)])
     loose = [item for e in examples if (item := tokenised(e, base, in_life=False)).ids]
-    # The weakly labelled examples are many and alike, so each epoch takes half of them.
-    weak = [item for item in loose if not item.clauses and item.example.need in (None, "-")]
-    strong = [item for item in loose if item.clauses or item.example.need not in (None, "-")]
     turns = [item.before for life in lives for item in life if item.before]
     print(f"{sum(map(len, lives))} messages in lives, and {len(loose)} others", flush=True)
 
     batches = []
     for _ in range(arguments.epochs):
         epoch = [part for life in lives for part in parts(life, pick)]
-        extra = [*strong, *pick.sample(weak, len(weak) // 2)]
+        joined = corpus.composites(written, COMPOSITES * len(epoch), pick)
+        extra = pick.sample(loose, len(loose) // 2)  # They are many and alike.
+        extra += [tokenised(example, base, in_life=False) for example in joined]
         pick.shuffle(epoch)
         pick.shuffle(extra)
         batches += [part + extra[n :: len(epoch)] for n, part in enumerate(epoch)]

@@ -3,6 +3,7 @@
 import os
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from athena_core.text.sentences import sentences
 
 # The probability that a clause needs. A wrong pin is in every later prompt, and a wrong request to
 # forget hides things, so those need more than a to-do does.
-SURE = {"fact": 0.6, "rule": 0.6, "unrule": 0.5, "forget": 0.5, "todo": 0.5, "done": 0.4}
+SURE = {"fact": 0.55, "rule": 0.55, "unrule": 0.5, "forget": 0.5, "todo": 0.5, "done": 0.4}
 UNSURE = 0.15
 SHORT_STATEMENT = 280  # Characters. Only such a message is kept when the reader is unsure of it.
 _QUESTION = 120  # Characters of the question that an answer is quoted with.
@@ -100,22 +101,14 @@ class OnnxExtractor:
             if len(text) <= SHORT_STATEMENT and (is_statement or kinds[:, 1].max() > 0.5):
                 yield Clause("unsure", text.strip(), **self._weighed(mean))
             return
-        holds = dict(zip(labels.KINDS[1:], sigmoid(head("holds", mean)).tolist(), strict=True))
-        is_anything_sure, doubt = False, None
-        for span in clause_spans(text, offsets, kinds, marks):
-            chance = (span.chance + holds[span.kind]) / 2
-            if chance >= SURE[span.kind]:
-                is_anything_sure = True
-                encoded = Encoded(states[span.tokens], offsets[span.tokens])
-                yield self._clause(text, before, span, encoded, marks[span.tokens])
-            elif span.kind == "fact" and chance >= UNSURE:
-                doubt = doubt or span
-        # It is quoted whole, so that the chat model can tell a joke or a story for itself.
-        if doubt and not is_anything_sure and len(text) <= SHORT_STATEMENT:
-            fields = self._weighed(states[doubt.tokens].mean(axis=0))
-            yield Clause(
-                "unsure", text.strip(), question=_question_in(before) * (len(text) < 40), **fields
-            )
+        spans = list(clause_spans(text, offsets, kinds, marks))
+        sure = [span for span in spans if span.chance >= SURE[span.kind]]
+        doubted = [span for span in spans if span.kind == "fact" and span.chance >= UNSURE]
+        for span in sure or doubted[: len(text) <= SHORT_STATEMENT]:
+            encoded = Encoded(states[span.tokens], offsets[span.tokens])
+            clause = self._clause(text, before, span, encoded, marks[span.tokens])
+            # In doubt it is quoted whole, so that the chat model can tell a joke for itself.
+            yield clause if sure else replace(clause, kind="unsure", text=text.strip(), names=())
 
     def _clause(
         self, text: str, before: str, span: Span, encoded: Encoded, marks: Vectors
