@@ -1,10 +1,11 @@
 """Chooses which messages a context quotes, and how much of each: whole, or as an excerpt."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
 from athena_core.engine.session import UserSession
+from athena_core.operations.actions import Actions
 from athena_core.operations.quoting import Quoter
 from athena_core.operations.withholding import replies_to
 from athena_core.recall.excerpts import gist, key_sentences, without_requests
@@ -47,10 +48,16 @@ class Coverage:
     """Each method returns entries, most wanted first."""
 
     def __init__(
-        self, session: UserSession, question: Question, quoter: Quoter, budget: int
+        self,
+        session: UserSession,
+        question: Question,
+        quoter: Quoter,
+        actions: Actions,
+        budget: int,
     ) -> None:
         self._log, self._index = session.tables.log, session.indexes.messages
         self._question, self._quoter, self._budget = question, quoter, budget
+        self._actions = actions
         self._wanted = frozenset(terms(question.text))
 
     def matches(self, ranking: Ranking, offers: Sequence[Offer], form: Form) -> dict[Offer, Entry]:
@@ -62,7 +69,7 @@ class Coverage:
         if sum(offer.tokens + FRAMING_TOKENS for offer in offers) <= budget:
             logged = self._log.numbered({offer.number for offer in offers})
             stored = (offer for offer in offers if offer.number in logged)
-            return {o: e for o in stored if (e := self._quoter.passage(logged[o.number], o))}
+            return {o: e for o in stored if (e := self._quote(logged[o.number], o))}
         found: dict[Offer, Entry] = {}
         room = SURPLUS * budget
         for offer, entry in self._whole_then_short(ranking.offers(_WIDER * budget), form):
@@ -90,7 +97,7 @@ class Coverage:
             one
             for one in recent
             if one.message.role == "user"
-            and self._quoter.may_quote(one, "")
+            and self._quoter.is_news(one)
             and one.message.safe_text != self._question.text
             and key_sentences(one.message.safe_text, self._wanted, STEP)
         ]
@@ -98,10 +105,17 @@ class Coverage:
         steps = [Step(one.number, 0, 0, "the last matter") for one in last[:_LAST_EXCHANGES]]
         return self._told(steps, self._budget // 2, with_replies=True)
 
+    def _quote(
+        self, logged: Logged, offer: Offer, shorten: Callable[[str], str] | None = None
+    ) -> Entry | None:
+        if self._actions.covers(logged, offer):
+            return self._actions.line(logged, offer)
+        return self._quoter.passage(logged, offer, shorten)
+
     def _whole_then_short(
         self, offers: Sequence[Offer], form: Form
     ) -> Iterator[tuple[Offer, Entry]]:
-        budget, quote = self._budget, self._quoter.passage
+        budget, quote = self._budget, self._quote
         room = (WHOLE_SHARE_OF_COUNT if form is Form.COUNT else WHOLE_SHARE) * budget
         whole: list[Offer] = []
         for offer in offers:
@@ -167,7 +181,7 @@ class Coverage:
         for reply in spoken[-1:]:
             offer = _all_of(reply, score, "the gist of a reply")
             shorten = partial(gist, asked=request.message.safe_text, tokens=tokens)
-            if entry := self._quoter.passage(reply, offer, shorten, request=request.number):
+            if entry := self._quoter.passage(reply, offer, shorten, request=[request.number]):
                 yield offer, entry
 
     def _has_wanted_terms(self, entry: Entry) -> bool:

@@ -12,6 +12,7 @@ from athena_core.knowledge.standing import overridden
 from athena_core.knowledge.succession import without_rivals
 from athena_core.lifecycle.recurrence import CHATTER_BELOW
 from athena_core.notes import Directive
+from athena_core.operations.actions import Actions
 from athena_core.operations.asker import Asker
 from athena_core.operations.coverage import Coverage
 from athena_core.operations.inspection import recurring_topic
@@ -48,7 +49,8 @@ class Offering:
         budget: int,
     ) -> None:
         self._intent, self._quoter = intent, Quoter(session, question, audience)
-        self._coverage = Coverage(session, question, self._quoter, budget)
+        self._actions = Actions(session, question, self._quoter)
+        self._coverage = Coverage(session, question, self._quoter, self._actions, budget)
         self._tables, self._settings, self._replicas = (
             session.tables,
             engine.settings,
@@ -79,8 +81,9 @@ class Offering:
         ids = self._tables.log.ids({offer.number for offer in best})
         self.matches = {ids[offer.number]: offer.number for offer in best if offer.number in ids}
         count, requests = self._requests(asker, nearer)
+        repairs = self._actions.repairs(offers, intent.error, self._budget)
         if intent.is_outline and (outline := coverage.outline(ranking, intent.form)):
-            offerings = Offerings(count, requests, passages=outline)
+            offerings = Offerings(count, requests, repairs, passages=outline)
             offerings.opening = list(self._matching_topics(best[:RETRIEVED]))
             return _labelled(offerings, self._origin) if self._origin else offerings
         passages = coverage.matches(ranking, offers, intent.form)
@@ -92,6 +95,7 @@ class Offering:
         offerings = Offerings(
             request_count=count,
             requests=requests,
+            repairs=repairs,
             resumed=resumed,
             topics=list(self._matching_topics(best[:RETRIEVED])),
             leading=[passages[offer] for offer in best[:1] if offer in passages],

@@ -1,6 +1,6 @@
 """Turns stored messages into entries. Whatever a context quotes goes through these guards."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from athena_core.engine.session import UserSession
 from athena_core.knowledge.runs import Run
@@ -29,15 +29,16 @@ class Quoter:
         offer: Offer,
         shorten: Callable[[str], str] | None = None,
         *,
-        request: int | None = None,
+        request: Iterable[int] = (),
     ) -> Entry | None:
         """Return a passage with its remarks, less private matters that the request cannot need.
 
-        `shorten` makes an excerpt of its prose. `request` is the number of the message that it
+        `shorten` makes an excerpt of its prose. `request` has the number of the message that it
         answers, if that is known.
         """
         message, hidden = logged.message, self.hidden_in(logged.number)
-        if not self.may_quote(logged, message.safe_text, request):
+        requests = [logged.number - 1, *request] if message.role != "user" else []
+        if not self.is_news(logged) or self.repeats_a_private_matter(message.safe_text, requests):
             return None
         text = without_code(message.safe_text) if shorten else message.safe_text
         text = text[offer.start : offer.end]
@@ -55,18 +56,21 @@ class Quoter:
             remarks = [entries.days_meant(message, offer)]
         return entries.of_passage(message, offer, text, self.heat(offer.number), "; ".join(remarks))
 
-    def may_quote(self, logged: Logged, text: str, request: int | None = None) -> bool:
-        """Refuse a withheld message, one seen anyway, and `text` that repeats a private matter."""
-        number, message, question = logged.number, logged.message, self._question
-        if message.id in self._knowledge.withheld or number in question.seen_numbers:
-            return False
-        if message.safe_text and message.safe_text in question.seen_texts:
-            return False
-        if message.role == "user":
-            return True
-        hidden = self.hidden_in(number - 1) + ([] if request is None else self.hidden_in(request))
+    def is_left_out(self, logged: Logged) -> bool:
+        """Tell whether a message is withheld, or is one that the model sees anyway."""
+        is_withheld = logged.message.id in self._knowledge.withheld
+        return is_withheld or logged.number in self._question.seen_numbers
+
+    def is_news(self, logged: Logged) -> bool:
+        """Tell whether it is neither left out nor in the very words of one that the model sees."""
+        is_seen = logged.message.safe_text in self._question.seen_texts
+        return not is_seen and not self.is_left_out(logged)
+
+    def repeats_a_private_matter(self, text: str, requests: Iterable[int]) -> bool:
+        """Tell whether a reply's or a tool's text repeats what is hidden in some messages."""
+        hidden = [run for number in requests for run in self.hidden_in(number)]
         said = set(terms(text[:6000])) if hidden else set()
-        return all(run.value_terms.isdisjoint(said) for run in hidden)
+        return any(not run.value_terms.isdisjoint(said) for run in hidden)
 
     def hidden_in(self, number: int) -> list[Run]:
         """Return a message's private statements that this request may not find."""

@@ -47,7 +47,7 @@ def recall(
     """Return a context without the messages named in `exclude` or held in `visible`."""
     asked = safe(query)
     audience = _audience(engine, asker, asked, visible)
-    intent = intent_of(_gist(asked), audience.need)
+    intent = intent_of(_gist(asked), audience.need, visible)
     text = intent.subject
     vector, share = engine.embeddings.question(text), profile_share(audience, budget)
     question = Question(text, vector, engine.now(), seen_texts={m.safe_text for m in visible})

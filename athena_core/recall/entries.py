@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 from functools import lru_cache
 
 from athena_core.knowledge.runs import Run, said_at
@@ -12,6 +12,7 @@ from athena_core.recall.layout import Entry, Part
 from athena_core.recall.ranking import Offer
 from athena_core.records import Instruction, Item, ItemKind, Message, Pattern
 from athena_core.storage.chains import ClosedChain
+from athena_core.storage.log import Logged
 from athena_core.text.dates import periods, spell, sure_periods
 from athena_core.text.tokens import count_tokens
 
@@ -39,9 +40,25 @@ def of_passage(message: Message, offer: Offer, text: str, heat: float | None, re
         text = f"{text.removesuffix('…')}…"
     kind: ItemKind = "fact" if message.role == "note" else "message"
     item = Item(kind, text, (message.id,), offer.score, offer.why, heat)
-    day = None if message.metadata.get("undated") is True else message.at.date()
     order = (message.at.timestamp(), offer.number, offer.start)
-    return Entry(item, Part.TALK, _speaker(message), day, order, remark, tokens, text == whole)
+    return Entry(
+        item, Part.TALK, _speaker(message), _day(message), order, remark, tokens, text == whole
+    )
+
+
+def of_action(
+    first: Logged,
+    sources: Sequence[str],
+    label: str,
+    text: str,
+    score: float,
+    why: str,
+    heat: float | None,
+) -> Entry:
+    """Return one or more tool calls with their outcomes. `first` holds the first of them."""
+    item = Item("message", text, tuple(sources), score, why, heat)
+    order = (first.message.at.timestamp(), first.number, float("inf"))
+    return Entry(item, Part.TALK, label, _day(first.message), order, tokens=count_tokens(text))
 
 
 def of_fact(run: Run, why: str, heat: float | None) -> Entry:
@@ -131,6 +148,10 @@ def name_label(name: str) -> str:
 
 def _dated(item: Item, label: str, at: datetime, zone: tzinfo | None) -> Entry:
     return Entry(item, Part.TALK, label, at.astimezone(zone).date(), (at.timestamp(), float("inf")))
+
+
+def _day(message: Message) -> date | None:
+    return None if message.metadata.get("undated") is True else message.at.date()
 
 
 def _speaker(message: Message) -> str:

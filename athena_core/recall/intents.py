@@ -1,15 +1,19 @@
 """What form of answer a question asks for, by its wording and by the extractor's reading."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from athena_core.readings import Need
+from athena_core.recall.outputs import error_lines
+from athena_core.records import Message
 from athena_core.text.lexicon import PLEASANTRIES
 from athena_core.text.sentences import sentences
 from athena_core.text.terms import terms, words
 
 _SURE = 0.6  # From this probability the extractor's reading counts without any of the wordings.
+_JUST_NOW = 4  # Messages.
 
 _RESUME = re.compile(
     r"\b(?:(?:leave|left) (?:it |things )?off"
@@ -91,14 +95,16 @@ class Intent:
     """It is like "Where did we leave off?"."""
     follows_up: bool
     """It is like "still nothing??", and makes no sense without an earlier matter."""
+    error: str
+    """Why the request's last tool call failed, if it did so just before the question."""
 
     @property
     def is_outline(self) -> bool:
         return self.form in (Form.SUMMARY, Form.ORDER)
 
 
-def intent_of(question: str, need: Need) -> Intent:
-    """Read a question."""
+def intent_of(question: str, need: Need, visible: Sequence[Message]) -> Intent:
+    """Read a question, and the chat request that it is part of."""
     form = _form(question, need)
     subject = question
     if form in (Form.SUMMARY, Form.ORDER, Form.COUNT):
@@ -108,7 +114,9 @@ def intent_of(question: str, need: Need) -> Intent:
     follows_up = bool(need.kinds and _FOLLOW_UP.match(question)) or (
         need.kinds.get("resume", 0) >= _SURE and not is_chatter
     )
-    return Intent(form, subject, bool(_RESUME.search(question)), follows_up)
+    results = [message for message in visible[-_JUST_NOW:] if message.role == "tool"]
+    error = "\n".join(line[:400] for result in results[-1:] for line in error_lines(result))
+    return Intent(form, subject, bool(_RESUME.search(question)), follows_up, error)
 
 
 def _form(question: str, need: Need) -> Form:

@@ -15,7 +15,7 @@ _PARTS = 8  # A span of time is cut into this many parts, each of which should h
 _CROWDING = 0.5  # A step is worth less by this power of the steps already taken from its part.
 _REPLY_WEIGHT = 0.5
 _SPECIFIC = 0.2  # What a step gains by each of a name, a number and a time in it.
-_LONGEST_REPLY = 12  # Turns of the assistant and of tools between a passage and its request.
+_LONGEST_REPLY = 60  # Turns of the assistant and of tools between a passage and its request.
 _SPECIFICS = [TRAITS.index(trait) for trait in ("names", "number", "time")]
 
 

@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 # Shares of the budget. What one part leaves unused goes to the messages.
 REQUESTS_SHARE = 1 / 3
+REPAIRS_SHARE = 0.7
 RESUME_SHARE = 0.5
 TOPICS_SHARE = 0.15
 LINKED_SHARE = 0.15
@@ -32,6 +33,8 @@ class Offerings:
 
     request_count: int = 0
     requests: list[Entry] = field(default_factory=list)
+    repairs: list[Entry] = field(default_factory=list)
+    """Earlier failures like the one at hand, each with what ended it."""
     resumed: list[Entry] = field(default_factory=list)
     topics: list[Entry] = field(default_factory=list)
     leading: list[Entry] = field(default_factory=list)
@@ -60,6 +63,7 @@ class Packer:
         page, memories = self._page, self._memories
         budget, requests = page.budget, _in_turns(m.requests for m in memories)
         requests = self._add_requests(requests, max(REQUESTS_SHARE * budget, _LEAST_FOR_REQUESTS))
+        self._add_others(_in_turns(m.repairs for m in memories), REPAIRS_SHARE * budget)
         self._add_others(_in_turns(m.resumed for m in memories), RESUME_SHARE * budget)
         self._add_others(_in_turns(m.topics for m in memories), TOPICS_SHARE * budget)
         profile, linked = (

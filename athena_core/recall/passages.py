@@ -8,6 +8,8 @@ from functools import lru_cache
 import numpy as np
 
 from athena_core import ids
+from athena_core.recall.calls import calls_in
+from athena_core.recall.outputs import error_lines
 from athena_core.records import Message
 from athena_core.text.dates import periods
 from athena_core.text.spans import spans
@@ -20,6 +22,7 @@ _ROLES = {"user": USER, "note": NOTE, "assistant": ASSISTANT}
 _TIME = TRAITS.index("time")
 
 MAX_EMBEDDED = 256  # Later passages of one message are found by their words alone.
+FAILURE = term_id("\0failure")  # No word has it. It marks the passages with a tool's error.
 
 # Packed bytes are a count, that many records, and then each passage's term ids.
 COUNT = struct.Struct("<I")
@@ -52,25 +55,40 @@ class IndexEntry:
 
 
 def prepare(message: Message) -> IndexEntry:
-    """Cut a message into passages, and read from each all that ranking will need."""
+    """Cut a message's text and calls into passages, and read from each what ranking needs."""
     text, at = message.safe_text, message.at
-    whole = text_fingerprint(text), at.timestamp()
     names, role = _name_ids(message.name or ""), _ROLES.get(message.role, TOOL)
-    cut = spans(text)
+    whole = text_fingerprint(text)
+    cut = [(whole, start, end, text[start:end]) for start, end in spans(text)]
+    for place, call in enumerate(calls_in(message), len(text)):
+        line = call.line()
+        cut.append((text_fingerprint(line), place, place, line))
+    errors = error_lines(message) if message.role == "tool" else []
     records: list[bytes] = []
     term_ids: list[int] = []
-    for start, end in cut:
-        passage = text[start:end]
+    for fingerprint, start, end, passage in cut:
         found, traits = analyse(passage)
+        if any(line[:40] in passage for line in errors):
+            found.add(FAILURE)
         days = at.toordinal(), *_days_spoken_of(passage if traits[_TIME] else "", at)
         sizes = count_tokens(passage), len(found)
-        records.append(_RECORD.pack(*whole, start, end, *names, *days, *sizes, role, traits))
+        where = fingerprint, at.timestamp(), start, end
+        records.append(_RECORD.pack(*where, *names, *days, *sizes, role, traits))
         term_ids += found
     prefix = f"{message.name}: " if message.name else ""
     return IndexEntry(
-        [prefix + text[start:end] for start, end in cut[:MAX_EMBEDDED]],
+        [prefix + passage for *_, passage in cut[:MAX_EMBEDDED]],
         b"".join([COUNT.pack(len(cut)), *records, struct.pack(f"<{len(term_ids)}I", *term_ids)]),
     )
+
+
+def call_at(message: Message, start: int) -> int | None:
+    """Return which of a message's tool calls a passage is, or None if it is part of the text.
+
+    Each call is one passage. Its start is the length of the text plus its place among the calls.
+    """
+    place = start - len(message.safe_text)
+    return place if place >= 0 else None
 
 
 def text_fingerprint(text: str) -> int:

@@ -2,9 +2,9 @@
 
 import pytest
 
-from athena_core import Athena, Clause, Need
-from athena_core.extract.summary import summarise
+from athena_core import Athena, Clause
 from tests.support.chats import assistant, texts, user
+from tests.support.extractors import ScriptedExtractor
 
 ROOF = [
     "The surveyor found rot in 3 rafters of the roof",
@@ -21,25 +21,9 @@ ADVICE = """Of course! A second opinion from a structural engineer protects you 
 If you have any more questions, feel free to ask!"""
 
 
-class Scripted:
-    """An extractor that reads the clauses it was given, and finds one need in every query."""
-
-    def __init__(self):
-        self.clauses, self.kinds = [], {"lookup": 1.0}
-
-    def read(self, text, before):
-        return [clause for clause in self.clauses if clause.text in text]
-
-    def need(self, query, before):
-        return Need(self.kinds)
-
-    def distil(self, messages, clauses):
-        return summarise(messages, clauses)
-
-
 @pytest.fixture
 def extractor():
-    return Scripted()
+    return ScriptedExtractor()
 
 
 @pytest.fixture
