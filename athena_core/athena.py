@@ -23,7 +23,7 @@ from athena_core.operations.llm_jobs import review_chain
 from athena_core.operations.rebuild import read_waiting
 from athena_core.records import Consolidation, Loaded, Progress, Records, Stats, User
 from athena_core.settings import Settings
-from athena_core.storage import owners, totals
+from athena_core.storage import owners, scrubbing, totals
 from athena_core.storage.connecting import connect
 from athena_core.storage.database import Store
 from athena_core.storage.owners import PROJECT, SHARED, Who
@@ -88,6 +88,7 @@ class Athena:
                 engine.workers.start(
                     "distill", review, threads=LLM_CALLS_AT_ONCE, longest_wait=86_400
                 )
+            engine.workers.start(scrubbing.KIND, partial(forget.scrub_later, engine))
             engine.workers.start("embed", partial(maintenance.embed_waiting, engine))
             if engine.extraction.is_on:
                 engine.workers.start("read", partial(read_waiting, engine))
@@ -132,6 +133,10 @@ class Athena:
         """Finish all work that is due, whoever began it, trying failed work once more."""
         return maintenance.consolidate(self._engine)
 
+    def compact(self) -> None:
+        """Give back the disk space that deletions left. It rewrites the store, and writers wait."""
+        self._engine.database.compact()
+
     def users(self, *, shared: bool = False) -> Records[User]:
         """Return everyone who has a memory here, or the shared memories."""
         return Records(owners.census(self._engine.database, shared=shared))
@@ -158,6 +163,7 @@ class Athena:
 
     aerase = in_thread(erase)
     aconsolidate = in_thread(consolidate)
+    acompact = in_thread(compact)
     ausers = in_thread(users)
     astats = in_thread(stats)
     aexport = in_thread(export)

@@ -39,6 +39,10 @@ class Embeddings:
         self.breaker = CircuitBreaker("the embedder")
         self.check(sql)
 
+    @property
+    def name(self) -> str:
+        return embedder_name(self._embedder)
+
     def check(self, sql: Sql) -> None:
         """Refuse a store whose vectors are another embedder's."""
         if self._embedder is None:

@@ -1,29 +1,34 @@
 """What every operation stands on: the store, the models, the caches and the workers."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from copy import copy
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import datetime
+from typing import TypeVar
 
 from athena_core.engine.embeddings import Embeddings
 from athena_core.engine.extraction import Extraction
-from athena_core.engine.index_cache import CacheSlot, IndexCache
+from athena_core.engine.index_cache import CachedIndexes, IndexCache, IndexHolder
 from athena_core.engine.indexes import UserIndexes
 from athena_core.engine.replicas.router import Replicas
 from athena_core.engine.session import UserSession
 from athena_core.engine.worker import Workers
-from athena_core.errors import InputError
+from athena_core.errors import AthenaError, InputError
 from athena_core.extract.extractor import Extractor
 from athena_core.models.embedder import Embedder
+from athena_core.records import Message
 from athena_core.settings import Settings
 from athena_core.storage import meta, owners
-from athena_core.storage.database import Database, Sql
+from athena_core.storage.database import ConflictError, Database
 from athena_core.storage.owners import Owner, Who
 from athena_core.storage.schema import migrate
 from athena_core.storage.user_tables import UserTables
+from athena_core.storage.write_buffer import WriteBuffer
 
+T = TypeVar("T")
 Clock = Callable[[], datetime]
+
+_OPTIMISTIC_TRIES = 3
 
 
 class Engine:
@@ -62,43 +67,82 @@ class Engine:
 
     @contextmanager
     def reading(self, who: Who) -> Iterator[UserSession]:
-        """Open a session that does not lock its user against other processes."""
-        with self._locked(who) as slot:
-            now, owner = self.now(), owners.find(self.database, who)
-            if _is_due(owner, now):
-                with self.writing(who) as session:
-                    owner = session.tables.owner
-            yield self._session(self.database, owner, slot, now)
+        """Open a session that holds up no other user, and waits for no long write."""
+        slot = self.cache.slot(who)
+        try:
+            for is_settled in (False, True):
+                with slot.lock:
+                    slot.wait_for_writer()
+                    now, owner = self.now(), owners.find(self.database, who)
+                    if is_settled or not _is_due(owner, now):
+                        try:
+                            yield self._session(WriteBuffer(self.database), owner, slot, now)
+                        except (KeyboardInterrupt, MemoryError):
+                            slot.indexes = None  # They may be halfway through catching up.
+                            raise
+                        return
+                self.update(who, lambda _: None)
+        finally:
+            self.cache.account(who, slot)
+
+    def tables(self, who: Who) -> UserTables:
+        """Return a user's tables, for a read that needs no index and so no lock."""
+        owner = owners.find(self.database, who)
+        if self.settings.max_stored_tokens and _is_due(owner, self.now()):
+            self.update(who, lambda _: None)  # Closing a chain may delete messages.
+            owner = owners.find(self.database, who)
+        return UserTables(WriteBuffer(self.database), owner)
+
+    def last_tail(self, who: Who, conversation: str) -> list[Message] | None:
+        """Return a conversation's end as this process last saw it, if it has that at hand."""
+        slot = self.cache.slot(who)
+        with slot.lock:
+            tail = slot.indexes.tails.get(conversation) if slot.indexes else None
+            return [member.message for member in tail.members] if tail else None
+
+    def update(
+        self,
+        who: Who,
+        change: Callable[[UserSession], T],
+        *,
+        create: bool = False,
+        settle: bool = True,
+        durable: bool = True,
+    ) -> T:
+        """Run `change` with the store unlocked, and commit its writes if nobody wrote meanwhile.
+
+        Otherwise it is run again, and in the end under the lock, so it must be safe to repeat.
+        """
+        with self._lent(who) as holder:
+            owner = holder.indexes.owner if holder.indexes else None
+            for _ in range(_OPTIMISTIC_TRIES):
+                is_fresh = not owner or not owner.id
+                owner = owner if owner and not is_fresh else owners.find(self.database, who)
+                try:
+                    with self._unlocked(holder, owner, create, durable) as session:
+                        if settle and _is_due(owner, session.now):
+                            self._settle(self, session)
+                        result = change(session)
+                        if session.tables.sql.is_unused and not is_fresh and self._is_stale(owner):
+                            raise ConflictError
+                    return result
+                except Exception as error:  # Any error may come of reading a changing memory.
+                    if not isinstance(error, ConflictError) and not self._is_stale(owner):
+                        raise
+                owner = None
+            with self._locked(holder, who, create, settle) as session:
+                return change(session)
 
     @contextmanager
     def writing(
         self, who: Who, *, create: bool = False, settle: bool = True
     ) -> Iterator[UserSession]:
-        """Open a session that is one transaction."""
-        with self._locked(who) as slot:
-            try:
-                with self.database.transaction() as sql:
-                    owner = owners.lock(sql, who, create=create)
-                    session, before = self._session(sql, owner, slot, self.now()), copy(owner)
-                    if settle and _is_due(owner, session.now):
-                        self._settle(self, session)
-                    yield session
-                    self.replicas.before_commit(session.tables, before)
-                    owners.save(sql, owner)
-            except BaseException:
-                slot.indexes = None  # They may have read what was rolled back.
-                raise
-            self.replicas.after_commit(session.tables, before, session.now)
-        self.workers.wake(session.tables.enqueued)
-
-    def purge(self, who: Who) -> None:
-        """Clear what was just deleted from this process, the store's files and the servers."""
-        with self._locked(who) as slot:
-            slot.indexes = None
-        try:
-            self.replicas.purge(who)
-        finally:
-            self.database.scrub()  # Last, as the servers' jobs held the user's name.
+        """Open a session that is one transaction. On SQLite, it holds up every other writer."""
+        slot = self.cache.slot(who)
+        if settle and (not slot.indexes or _is_due(slot.indexes.owner, self.now())):
+            self.update(who, lambda _: None)  # Settles before the lock is taken.
+        with self._lent(who) as holder, self._locked(holder, who, create, settle) as session:
+            yield session
 
     def close(self) -> None:
         self.workers.stop()
@@ -106,21 +150,103 @@ class Engine:
         self.replicas.close()
         self.cache.clear()
 
-    def _session(self, sql: Sql, owner: Owner, slot: CacheSlot, now: datetime) -> UserSession:
-        tables = UserTables(sql, owner)
-        return UserSession(tables, UserIndexes(tables, slot, self.settings, self.embeddings), now)
+    @contextmanager
+    def _lent(self, who: Who) -> Iterator[IndexHolder]:
+        slot = self.cache.slot(who)
+        try:
+            with slot.lent() as holder:
+                yield holder
+        finally:
+            self.cache.account(who, slot)
 
     @contextmanager
-    def _locked(self, who: Who) -> Iterator[CacheSlot]:
-        slot = self.cache.slot(who)
-        with slot.lock:
-            try:
-                yield slot
-            except (KeyboardInterrupt, MemoryError):
-                slot.indexes = None  # They may be halfway through catching up.
-                raise
-            finally:
-                self.cache.account(who, slot)
+    def _unlocked(
+        self, holder: IndexHolder, stored: Owner, create: bool, durable: bool
+    ) -> Iterator[UserSession]:
+        owner, sql = (
+            stored.copy(),
+            WriteBuffer(self.database, owners.succession(stored, stored.seq)),
+        )
+        if create and not stored.id:
+            owner.id = owners.new_id()
+            sql.guard = owners.creation(owner, self.embeddings.name)
+        session, before = self._session(sql, owner, holder, self.now()), owner.copy()
+        owner.seq += 1
+        with _rolling_back(holder, before), sql:
+            yield session
+            if not owner.id or (sql.is_unused and owner.due == before.due):
+                return
+            self.replicas.before_commit(session.tables, before)
+            if not stored.id:
+                owners.add_name(sql, owner.id, owner.who)
+            if not stored.id or not sql.guard:
+                owners.save(sql, owner)
+            if sql.guard:
+                guard = owners.succession(owner, stored.seq) if stored.id else sql.guard
+                self.database.commit(guard, sql.held, durable=durable)
+                session.indexes.follow_commit(before)
+        self._after_commit(holder, session, before)
+
+    @contextmanager
+    def _locked(
+        self, holder: IndexHolder, who: Who, create: bool, settle: bool
+    ) -> Iterator[UserSession]:
+        with ExitStack() as outer, self.database.transaction():
+            owner, sql = owners.lock(self.database, who, create=create), WriteBuffer(self.database)
+            before = replace(owner, seq=owner.seq - bool(owner.id))  # Taking the lock raised it.
+            session = self._session(sql, owner, holder, self.now(), before)
+            outer.enter_context(_rolling_back(holder, before))
+            if settle and _is_due(owner, session.now):
+                self._settle(self, session)
+            yield session
+            self.replicas.before_commit(session.tables, before)
+            owners.save(sql, owner)
+        self._after_commit(holder, session, before)
+
+    def _after_commit(self, holder: IndexHolder, session: UserSession, before: Owner) -> None:
+        tables = session.tables
+        if holder.indexes:
+            holder.indexes.advance(tables.owner)
+        if tables.owner.epoch != before.epoch:
+            holder.indexes = None
+        self.replicas.after_commit(tables, before, session.now)
+        self.workers.wake(tables.enqueued)
+
+    def _session(
+        self,
+        sql: WriteBuffer,
+        owner: Owner,
+        holder: IndexHolder,
+        now: datetime,
+        stored: Owner | None = None,
+    ) -> UserSession:
+        cached, stored = holder.indexes, stored or owner
+        if not cached or not _leads_to(cached.owner, stored):
+            self.embeddings.check(self.database)  # Another process may have converted the store.
+            cached = holder.indexes = CachedIndexes(self.settings, stored)
+        cached.see(stored)
+        tables = UserTables(sql, owner, cached.conversations)
+        return UserSession(tables, UserIndexes(tables, cached, self.embeddings), now)
+
+    def _is_stale(self, owner: Owner) -> bool:
+        return owners.find(self.database, owner.who) != owner
+
+
+@contextmanager
+def _rolling_back(holder: IndexHolder, before: Owner) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        if holder.indexes and isinstance(error, AthenaError):
+            holder.indexes.roll_back(before)
+        else:
+            holder.indexes = None  # They may be halfway through catching up.
+        raise
+
+
+def _leads_to(earlier: Owner, later: Owner) -> bool:
+    """Tell whether indexes that saw one state of a memory can catch up with the other."""
+    return (earlier.id, earlier.epoch) == (later.id, later.epoch) and earlier.seq <= later.seq
 
 
 def _is_due(owner: Owner, now: datetime) -> bool:

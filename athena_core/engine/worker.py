@@ -1,4 +1,4 @@
-"""Does one kind of remote work in the background. It has threads only while there is work."""
+"""Does one kind of job in the background. It has threads only while there is work."""
 
 import threading
 from collections.abc import Callable, Iterable

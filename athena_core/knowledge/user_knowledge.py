@@ -31,6 +31,7 @@ class Knowledge:
         self.last: Note | None = None
         self.withheld: dict[str, Withholding] = {}
         """By the id of the message."""
+        self.withholdings: list[Withholding] = []
         self.restored: set[str] = set()
         self.promoted: set[str] = set()
         self.wrong: dict[str, list[Override]] = {}
@@ -64,12 +65,22 @@ class Knowledge:
                 self.restored.add(note.source)
             case Withholding():
                 self.withheld[note.source] = note
+                self.withholdings.append(note)
             case Override(by=""):
                 self.wrong.setdefault(note.source, []).append(note)
         if isinstance(note, Override) or (
             isinstance(note, Withholding) and note.number in self._by_number
         ):
             self._fold = self._instructions = None
+
+    def without(self, deleted: Iterable[Note]) -> "Knowledge":
+        """Return what the other notes add up to, given the very objects that were added."""
+        gone, rest = set(map(id, deleted)), Knowledge()
+        for note in self._notes:
+            if id(note) not in gone:
+                rest.add(note)
+        rest.published = self.published
+        return rest
 
     @property
     def instructions(self) -> Instructions:

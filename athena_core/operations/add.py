@@ -1,6 +1,6 @@
-"""`add`: messages are embedded and read with no lock held, then stored in one commit."""
+"""`add`: messages are embedded, read and chained with the store unlocked, then stored at once."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
@@ -16,23 +16,21 @@ from athena_core.operations.learning import (
     in_context,
     is_readable,
     learn,
+    preceding,
     preceding_in,
 )
+from athena_core.operations.preparing import prepared
 from athena_core.operations.retention import enforce_cap
-from athena_core.readings import Clause
-from athena_core.recall.passages import prepare
 from athena_core.records import Message
 from athena_core.storage.conversations import Conversation, Conversations
 from athena_core.storage.database import ConnectionLostError
 from athena_core.storage.log import Log, Prepared
 from athena_core.storage.owners import Owner, Who
+from athena_core.text.copies import BLANK
 from athena_core.validation import SYSTEM_ROLES
 
 Choose = Callable[[Log], list[Message]]
 """Picks the messages that are not stored yet."""
-
-Clauses = Sequence[Clause] | None
-"""None where the extractor was down."""
 
 CLOCK_SKEW = 900  # Seconds. A clock that steps back by less than this is taken to have stood still.
 
@@ -51,7 +49,7 @@ def add(engine: Engine, who: Who, messages: Sequence[Message], now: datetime) ->
             if message.id not in stored:
                 stored[message.id] = message
                 fresh.append(message)
-            elif (old := stored[message.id]) and content_of(old) != content_of(message):
+            elif (old := stored[message.id]) and not _is_repeat(message, old):
                 raise InputError(
                     f"The id {message.id!r} already belongs to a message with other content, so "
                     "nothing was stored. Give the new message an id of its own."
@@ -84,44 +82,42 @@ def append_chosen(
 
 
 def _append(
-    engine: Engine, who: Who, choose: Choose, now: datetime | None, fresh: list[Message] | None
+    engine: Engine, who: Who, choose: Choose, now: datetime | None, likely: list[Message] | None
 ) -> list[Message]:
-    ready: dict[str, tuple[Prepared, Clauses]] = {}
-    seen, starts = None, {}
-    if fresh is None or (engine.extraction.is_on and any(m.role == "user" for m in fresh)):
-        with engine.reading(who) as session:
-            if fresh is None:
-                owner = session.tables.owner
-                fresh, seen = choose(session.tables.log), (owner.id, owner.seq)
-            conversations = _conversations_of(fresh, session.tables.conversations)
-            starts = {n: preceding_in(session.indexes.tail(c)) for n, c in conversations.items()}
+    ready: dict[str, tuple[Prepared, Reading]] = {}
+    fresh, chosen_at = likely or [], None
+    if likely is None:
+        tables = engine.tables(who)
+        fresh, chosen_at = choose(tables.log), (tables.owner.id, tables.owner.seq)
+    is_assumed_new = likely is not None
+
+    def store(session: UserSession) -> list[Message] | None:
+        nonlocal fresh, is_assumed_new
+        owner = session.tables.owner
+        # A wrong assumption ends in a conflict, as ids are unique, and then this runs again.
+        if not is_assumed_new and (owner.id, owner.seq - 1) != chosen_at:
+            fresh = choose(session.tables.log)
+        is_assumed_new = False
+        if any(message.id not in ready for message in fresh):
+            return None
+        return _store(engine, session, [ready[message.id] for message in fresh], now)
+
     while fresh:
         missing = [message for message in fresh if message.id not in ready]
-        ready.update(
-            zip((m.id for m in missing), _embedded_and_read(engine, missing, starts), strict=True)
-        )
-        with engine.writing(who, create=True) as session:
-            if (session.tables.owner.id, session.tables.owner.seq - 1) != seen:
-                fresh = choose(session.tables.log)
-            if all(message.id in ready for message in fresh):
-                return _store(engine, session, [ready[message.id] for message in fresh], now)
+        made = _embedded_and_read(engine, who, missing)
+        ready.update(zip((message.id for message in missing), made, strict=True))
+        if (stored := engine.update(who, store, create=True)) is not None:
+            return stored
     return []
 
 
-def prepared(engine: Engine, messages: Sequence[Message]) -> list[Prepared]:
-    """Return the messages ready for the log, without vectors if the embedder is down."""
-    entries = [None if message.role in SYSTEM_ROLES else prepare(message) for message in messages]
-    texts = [entry.texts if entry else () for entry in entries]
-    embeddings, count = engine.embeddings, engine.settings.count_tokens
-    codes: Sequence[bytes | None] | None = embeddings.breaker.attempt(
-        lambda: embeddings.encode(texts)
-    )
-    return [
-        Prepared(message, count(message.safe_text), entry.packed if entry else None, code)
-        for message, entry, code in zip(
-            messages, entries, codes or [None] * len(texts), strict=True
-        )
-    ]
+def is_original(message: Message, stored: Message) -> bool:
+    """Tell whether a stored message may be this one, after `forget` blanked copies in it."""
+    return message.role == stored.role != "user" and BLANK in repr(stored.payload)
+
+
+def _is_repeat(message: Message, stored: Message) -> bool:
+    return content_of(stored) == content_of(message) or is_original(message, stored)
 
 
 def content_of(message: Message) -> tuple[object, ...]:
@@ -135,42 +131,53 @@ def _conversations_of(messages: Sequence[Message], table: Conversations) -> dict
     return {name: table.get(name) for name in names}
 
 
+def _starts(engine: Engine, who: Who, messages: Sequence[Message]) -> dict[str, Preceding]:
+    """Return what precedes the next message in each of the messages' conversations."""
+    starts = {}
+    for name in {message.conversation for message in messages if message.role != "note"}:
+        if (earlier := engine.last_tail(who, name)) is None:
+            with engine.reading(who) as (tables, indexes, _):
+                earlier = [m.message for m in indexes.tail(tables.conversations.get(name)).members]
+        starts[name] = preceding(earlier)
+    return starts
+
+
 def _embedded_and_read(
-    engine: Engine, messages: Sequence[Message], starts: Mapping[str, Preceding]
-) -> list[tuple[Prepared, Clauses]]:
+    engine: Engine, who: Who, messages: Sequence[Message]
+) -> list[tuple[Prepared, Reading]]:
     """Run the two models side by side."""
-
-    def read() -> list[Clauses]:
-        return [
-            engine.extraction.try_to_read(message.safe_text, before.text)
-            if is_readable(message)
-            else ()
-            for message, before in in_context(messages, starts)
-        ]
-
     if not engine.extraction.is_on or not any(map(is_readable, messages)):
-        return [(one, ()) for one in prepared(engine, messages)]
+        return [(one, Reading(Preceding())) for one in prepared(engine, messages)]
+    placed = in_context(messages, _starts(engine, who, messages))
     with ThreadPoolExecutor(1, "athena-read") as pool:
-        reading = pool.submit(read)
-        return list(zip(prepared(engine, messages), reading.result(), strict=True))
+        readings = pool.submit(lambda: [_read(engine, *one) for one in placed])
+        return list(zip(prepared(engine, messages), readings.result(), strict=True))
+
+
+def _read(engine: Engine, message: Message, before: Preceding) -> Reading:
+    if not engine.extraction.is_on or not is_readable(message):
+        return Reading(before)
+    return Reading(before, engine.extraction.try_to_read(message.safe_text, before.text))
 
 
 def _store(
     engine: Engine,
     session: UserSession,
-    batch: Sequence[tuple[Prepared, Clauses]],
+    batch: Sequence[tuple[Prepared, Reading]],
     now: datetime | None,
 ) -> list[Message]:
     tables, indexes, _ = session
-    indexes.confirm_embedder()
     rows = [_in_order(one, tables.owner, now) for one, _ in batch]
     messages = [row.message for row in rows]
     conversations = _conversations_of(messages, tables.conversations)
     starts = {name: preceding_in(indexes.tail(one)) for name, one in conversations.items()}
     logged = tables.log.append(rows)
     readings = (
-        Reading(before, clauses)
-        for (_, before), (_, clauses) in zip(in_context(messages, starts), batch, strict=True)
+        # Another worker may have added to the conversation, or forgotten a part of it.
+        Reading(before, read.clauses)
+        if read.before.text == before.text or not tables.sql.guard
+        else _read(engine, message, before)
+        for (message, before), (_, read) in zip(in_context(messages, starts), batch, strict=True)
     )
     learn(engine, session, zip(logged, readings, strict=True))
     chainer = Chainer(engine, session)

@@ -1,7 +1,7 @@
 """The life of a chain in the store: it grows, closes, is retrieved, and may be promoted."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import timedelta
 from operator import attrgetter
 
@@ -23,6 +23,7 @@ from athena_core.storage.log import Logged
 
 LONGEST_CHAIN = 200  # Messages. A safety limit only.
 TOOL_PATIENCE = timedelta(days=1)  # A call may wait for a person's approval.
+_READ_TOGETHER = 50  # Conversations.
 _NUMBER = attrgetter("number")
 
 
@@ -65,10 +66,47 @@ class Chainer:
         owner.seq += 1
         self._tables.retrievals.record([Retrieval(number, owner.seq, at) for number in numbers])
         for chain in self._indexes.chains.holding_any(numbers):
-            self.save(chain._replace(strength=chain.strength + 1, used=max(chain.used, at)))
+            warmer = chain._replace(strength=chain.strength + 1, used=max(chain.used, at))
+            self._tables.chains.warm(self._promoted_if_earned(warmer))
 
     def save(self, chain: ClosedChain) -> None:
-        """Store a chain. If it is promoted, or has now earned that, its facts enter the graph."""
+        """Store a chain in the place of any with its id."""
+        self._tables.chains.save(self._promoted_if_earned(chain))
+
+    def open_chains(self) -> list[ClosedChain]:
+        """Return the open chains as they would be if they closed now."""
+        conversations = self.in_turn(self._tables.conversations.open())
+        runs = (_open_members(each, self._indexes.tail(each)) for each in conversations)
+        return [self._draft(members) for members in runs if members]
+
+    def in_turn(self, conversations: Sequence[Conversation]) -> Iterator[Conversation]:
+        """Yield open conversations, having read for many at once what drafting them needs."""
+        for start in range(0, len(conversations), _READ_TOGETHER):
+            some = conversations[start : start + _READ_TOGETHER]
+            self._tables.retrievals.of(self._indexes.expect_tails(some))
+            yield from some
+
+    def seal(self, numbers: Collection[int]) -> None:
+        """Make a closed chain of stored messages."""
+        chain = self._draft(self._members(numbers))
+        self.save(chain)
+        self._ask_llm(chain)
+
+    def distil_again(self, old: ClosedChain, numbers: Collection[int], *, ask_llm: bool) -> None:
+        """Derive a chain afresh from these messages, keeping its id, heat and promotion."""
+        self.redraft(old, self._tables.log.numbered(numbers).values(), ask_llm=ask_llm)
+
+    def redraft(self, old: ClosedChain, logged: Iterable[Logged], *, ask_llm: bool) -> None:
+        """Do the same with messages that are at hand."""
+        chain = self._draft(list(map(self._indexes.member, logged)))._replace(
+            id=old.id, topic=old.topic, strength=old.strength, promoted=old.promoted, used=old.used
+        )
+        self.save(chain)
+        if ask_llm:
+            self._ask_llm(chain)
+
+    def _promoted_if_earned(self, chain: ClosedChain) -> ClosedChain:
+        """If a chain is promoted, or has now earned that, put its facts into the graph."""
         if chain.promoted or earns_promotion(
             chain.importance, chain.strength, self._settings.promote_at
         ):
@@ -79,28 +117,7 @@ class Chainer:
                 if isinstance(note, Statement) and note.source not in knowledge.promoted
             }
             self._tables.notes.append(list(promotions.values()))
-        self._tables.chains.save(chain)
-
-    def open_chains(self) -> list[ClosedChain]:
-        """Return the open chains as they would be if they closed now."""
-        conversations = self._tables.conversations.open()
-        runs = (_open_members(each, self._indexes.tail(each)) for each in conversations)
-        return [self._draft(members) for members in runs if members]
-
-    def seal(self, numbers: Collection[int]) -> None:
-        """Make a closed chain of stored messages."""
-        chain = self._draft(self._members(numbers))
-        self.save(chain)
-        self._ask_llm(chain)
-
-    def distil_again(self, old: ClosedChain, numbers: Collection[int], *, ask_llm: bool) -> None:
-        """Derive a chain afresh from these messages, keeping its id, heat and promotion."""
-        chain = self._draft(self._members(numbers))._replace(
-            id=old.id, topic=old.topic, strength=old.strength, promoted=old.promoted, used=old.used
-        )
-        self.save(chain)
-        if ask_llm:
-            self._ask_llm(chain)
+        return chain
 
     def _members(self, numbers: Collection[int]) -> list[Member]:
         return list(map(self._indexes.member, self._tables.log.numbered(numbers).values()))
@@ -108,7 +125,7 @@ class Chainer:
     def _draft(self, members: Sequence[Member]) -> ClosedChain:
         """Return the chain that these messages make, with the retrievals that they already had."""
         first, numbers = members[0].message, tuple(member.number for member in members)
-        knowledge, id = self._indexes.knowledge, stable_id("chain", first.id)
+        knowledge, id = self._indexes.knowledge, chain_id(first.id)
         shown = [m.message for m in members if m.message.id not in knowledge.withheld]
         summary = self._distil(shown, knowledge.clauses_in(numbers))
         times = [member.message.at.timestamp() for member in members]
@@ -157,7 +174,7 @@ class Chainer:
         if earlier := self._earlier_on_topic(chain):
             chain = chain._replace(topic=earlier.id)
             self.retrieve(earlier.members[:1], chain.ended)
-        self.save(chain)
+        self._tables.chains.add(self._promoted_if_earned(chain))
         self._ask_llm(chain)
 
     def _earlier_on_topic(self, chain: ClosedChain) -> ClosedChain | None:
@@ -180,6 +197,11 @@ class Chainer:
             return False
         before = next(self._tables.log.backwards(chain.conversation, chain.members[0]), None)
         return before is not None and before.number == earlier.members[-1]
+
+
+def chain_id(first_message: str) -> str:
+    """Return the id of the chain that starts with a message."""
+    return stable_id("chain", first_message)
 
 
 def centre(vectors: Sequence[Vectors | None]) -> bytes | None:

@@ -39,17 +39,16 @@ class Preceding(NamedTuple):
         return said.id if said and is_recent and said.name == message.name else ""
 
 
-def preceding(earlier: Iterable[Message]) -> Preceding:
+def preceding(earlier: Sequence[Message]) -> Preceding:
     """Return what comes before the message that follows these."""
-    before = Preceding()
-    for message in earlier:
-        before = before.then(message)
-    return before
+    said = next((m for m in reversed(earlier) if m.role == "user"), None)
+    spoken = (m for m in reversed(earlier) if m is said or (m.role == "assistant" and m.safe_text))
+    return Preceding(next((message.safe_text for message in spoken), ""), said)
 
 
 def preceding_in(tail: Tail) -> Preceding:
     """Return what comes before the next message of a conversation."""
-    return preceding(member.message for member in tail.members)
+    return preceding([member.message for member in tail.members])
 
 
 def in_context(

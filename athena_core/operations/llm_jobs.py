@@ -41,7 +41,8 @@ def review_chain(engine: Engine, llm: LLM, job: Job) -> None:
         tables, indexes, _ = session
         chain = indexes.chains.get(job.subject)
         # Part of the chain may have been forgotten meanwhile, and must not come back this way.
-        is_whole = chain and len(_visible(tables, indexes.knowledge, chain.members)) == len(said)
+        left = _visible(tables, indexes.knowledge, chain.members if chain else ())
+        is_whole = [one.message.text for one in left] == [one.message.text for one in said]
         if jobs.finish(tables.sql, job) and chain and is_whole:
             stored = tables.log.numbered({note.number for note in notes})
             tables.notes.append([note for note in notes if note.number in stored])

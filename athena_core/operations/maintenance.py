@@ -1,5 +1,7 @@
 """Work that falls due by itself: closing idle chains, and the background jobs."""
 
+from functools import partial
+
 from athena_core.engine.engine import Engine
 from athena_core.engine.session import UserSession
 from athena_core.operations.chaining import Chainer
@@ -9,15 +11,16 @@ from athena_core.records import Consolidation
 from athena_core.storage import owners
 from athena_core.storage.jobs import Job
 
+_EMBEDDED_AT_ONCE = 500
+
 
 def settle(engine: Engine, session: UserSession) -> int:
     """Close the chains that have gone idle, in the order in which they did; return how many."""
     tables, chainer, closed = session.tables, Chainer(engine, session), 0
-    tables.owner.due = None
-    for conversation in tables.conversations.open():
-        if conversation.due is not None and conversation.due > session.now.timestamp():
-            tables.owner.due = conversation.due
-            break
+    opened, now = tables.conversations.open(), session.now.timestamp()
+    idle = [one for one in opened if one.due is None or one.due <= now]
+    tables.owner.due = min((one.due for one in opened if one.due and one.due > now), default=None)
+    for conversation in chainer.in_turn(idle):
         closed += chainer.close(conversation)
         enforce_cap(engine, session)
     return closed
@@ -30,8 +33,7 @@ def consolidate(engine: Engine) -> Consolidation:
     for worker in workers:
         worker.retry()
     for who in owners.due(engine.database, engine.now().timestamp()):
-        with engine.writing(who, settle=False) as session:
-            closed += settle(engine, session)
+        closed += engine.update(who, partial(settle, engine), settle=False)
     for worker in workers:
         worker.resume()
         worker.wait()
@@ -46,12 +48,15 @@ def embed_waiting(engine: Engine, job: Job) -> None:
     """Embed the messages that arrived while the embedder was down."""
     if not (who := owners.with_id(engine.database, job.owner)):
         return
-    with engine.reading(who) as (tables, _, _):
-        waiting = list(tables.log.numbered(tables.log.unembedded()).values())
-    indexed = embed_again(engine.embeddings, waiting)
-    engine.embeddings.breaker.reset()
-    with engine.writing(who) as (tables, indexes, _):
-        if tables.owner.id == job.owner and indexed:
-            touched = indexes.chains.holding_any(indexed)
-            tables.log.reindex(indexed)
-            recentre(tables.log, tables.chains, engine.embeddings, touched)
+    waiting = engine.tables(who).log.unembedded()
+    for start in range(0, len(waiting), _EMBEDDED_AT_ONCE):
+        batch = engine.tables(who).log.numbered(waiting[start : start + _EMBEDDED_AT_ONCE])
+        indexed = embed_again(engine.embeddings, list(batch.values()))
+        engine.embeddings.breaker.reset()
+        with engine.writing(who) as (tables, indexes, _):
+            if tables.owner.id == job.owner:
+                # One that `forget` rewrote meanwhile must not get the vectors of its old text.
+                same = [n for n, one in tables.log.numbered(batch).items() if one == batch[n]]
+                touched = indexes.chains.holding_any(same)
+                tables.log.reindex({number: indexed[number] for number in same})
+                recentre(tables.log, tables.chains, engine.embeddings, touched)

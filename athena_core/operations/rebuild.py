@@ -66,8 +66,8 @@ def _index_again(log: Log) -> None:
 
 def _read_again(engine: Engine, who: Who, start: int, stop: int) -> int:
     """Replace what the extractor found in a range of messages. It reads with no lock held."""
-    owner = owners.find(engine.database, who)
-    logged = list(Log(engine.database, owner).between(max(0, start - _CONTEXT), stop))
+    owner, log = (stored := engine.tables(who)).owner, stored.log
+    logged = list(log.between(max(0, start - _CONTEXT), stop))
     placed = in_context((one.message for one in logged), {})
     read = {
         one.number: (

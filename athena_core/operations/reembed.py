@@ -17,6 +17,8 @@ from athena_core.storage.database import Store
 from athena_core.storage.log import Log, Logged
 from athena_core.storage.meta import delete_meta, set_meta
 from athena_core.storage.schema import migrate
+from athena_core.storage.user_tables import UserTables
+from athena_core.storage.write_buffer import WriteBuffer
 from athena_core.validation import SYSTEM_ROLES
 
 _BATCH = 2000
@@ -37,13 +39,16 @@ def reembed(store: Store, embedder: Embedder) -> int:
             embeddings = Embeddings(embedder, sql)
             for who in owners.everyone(sql):
                 owner = owners.lock(sql, who, create=False)
-                log, chains = Log(sql, owner), Chains(sql, owner)
+                owner.epoch += 1
+                tables = UserTables(WriteBuffer(database), owner)
+                log, chains = tables.log, tables.chains
                 indexed = (one for one in log.between() if one.message.role not in SYSTEM_ROLES)
                 while batch := list(islice(indexed, _BATCH)):
                     log.reindex(embed_again(embeddings, batch))
                     converted += len(batch)
-                recentre(log, chains, embeddings, chains.since(0))
+                recentre(log, chains, embeddings, chains.all())
                 owners.save(sql, owner)
+        database.compact()  # Every message's row was replaced.
     return converted
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from athena_core.engine.engine import Engine
 from athena_core.engine.session import UserSession
 from athena_core.lifecycle.worth import Stored, Topic, least_first
-from athena_core.operations.forget import bury
+from athena_core.operations.forget import take_from_chains
 from athena_core.recall.chain_index import ChainIndex
 from athena_core.storage.user_tables import UserTables
 
-_REFILL_FROM = 0.97  # Deleting voids the user's indexes, so it is done seldom and in bulk.
+_REFILL_FROM = 0.97  # Choosing reads the whole log, so it is done seldom and in bulk.
 
 
 def enforce_cap(engine: Engine, session: UserSession) -> None:
@@ -24,11 +24,12 @@ def enforce_cap(engine: Engine, session: UserSession) -> None:
             break
         doomed.update(one.number for one in messages)
         excess -= sum(one.tokens for one in messages)
-    for chain, rest in bury(tables, indexes.chains, doomed) if doomed else ():
+    for chain, rest in take_from_chains(tables, indexes.chains, doomed):
         knowledge, logged = indexes.knowledge, tables.log.numbered(rest).values()
         left = [one.message for one in logged if one.message.id not in knowledge.withheld]
         summary = engine.extraction.distil(left, knowledge.clauses_in(rest))
         tables.chains.save(chain._replace(members=rest, summary=summary.text))
+    tables.log.bury(doomed)
 
 
 def _topics(tables: UserTables, closed: ChainIndex) -> Iterator[Topic]:

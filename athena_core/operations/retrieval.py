@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from athena_core.chat.placing import question_in
 from athena_core.engine.engine import Engine
 from athena_core.engine.indexes import UserIndexes
+from athena_core.engine.session import UserSession
 from athena_core.operations.asker import Asker
 from athena_core.operations.chaining import Chainer
 from athena_core.operations.learning import preceding
@@ -159,9 +160,12 @@ def _reinforce(
         id for item in context.items if item.kind in ("message", "fact") for id in item.sources
     }
     if retrieved := [number for id, number in matches.items() if id in cited][:RETRIEVED]:
-        with engine.writing(who) as session:
+
+        def warm(session: UserSession) -> None:
             if session.tables.owner.id == owner:
                 Chainer(engine, session).retrieve(retrieved, session.now.timestamp())
+
+        engine.update(who, warm, durable=False)  # Nobody is told that it was stored.
 
 
 def _gist(text: str) -> str:

@@ -3,7 +3,7 @@
 import json
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -23,13 +23,23 @@ class Catalog:
         self._labelled: defaultdict[tuple[str, Any], list[int]] = defaultdict(list)
 
     def extend(self, rows: Iterable[tuple[int, datetime, Mapping[str, Any]]]) -> None:
-        """Add messages, in increasing order of number."""
+        """Add messages."""
         for number, at, metadata in rows:
             self._numbers.append(number)
             self._times.append(at.timestamp())
             for key, value in metadata.items():
                 self._labelled[_label(key, value)].append(number)
             self.nbytes += 16 + _BYTES_A_LABEL * len(metadata)
+
+    def remove(self, numbers: Collection[int]) -> None:
+        """Take messages out."""
+        kept = ~np.isin(self._numbers, list(numbers))
+        self._numbers = array("q", np.array(self._numbers, np.int64)[kept].tobytes())
+        self._times = array("d", np.array(self._times)[kept].tobytes())
+        for label, labelled in list(self._labelled.items()):
+            labelled[:] = [number for number in labelled if number not in numbers]
+            if not labelled:
+                del self._labelled[label]
 
     def matching(
         self, since: datetime | None, until: datetime | None, where: Mapping[str, Any]

@@ -14,6 +14,7 @@ from athena_core.storage.chains import ClosedChain
 
 _BYTES_A_CHAIN = 900  # Its row, with a usual summary and members, less its vectors.
 _UNCHAINED = (0.5, 1.0, np.inf)  # What is in no closed chain counts as an ordinary, fresh topic.
+_DELETED = (-1.0, 1.0, np.inf)  # Colder than any chain.
 
 
 class ChainIndex:
@@ -22,7 +23,7 @@ class ChainIndex:
     def __init__(self, tau: float) -> None:
         self.revision = 0
         self.nbytes = 0
-        self.newest: ClosedChain | None = None
+        self._newest: ClosedChain | None = None  # Also None if it has to be found again.
         self._tau = tau
         self._chains: dict[int, ClosedChain] = {}
         self._slots: dict[str, int] = {}
@@ -33,18 +34,30 @@ class ChainIndex:
         self._faiss: Any = None
         self._embedded: list[int] = []
         self._unindexed: list[int] = []
+        self._dropped: dict[int, bytes] = {}  # The codes of slots that FAISS may still have.
         self._vector_sum: Any = 0.0
 
-    def update(self, chains: Sequence[ClosedChain]) -> None:
-        """Take new chains, and new versions of known ones."""
-        for chain in chains:
+    @property
+    def newest(self) -> ClosedChain | None:
+        """The chain that ended last."""
+        self._newest = self._newest or max(self._chains.values(), key=_recency, default=None)
+        return self._newest
+
+    def update(self, changes: Sequence[ClosedChain | str]) -> None:
+        """Take new chains, new versions of known ones, and the ids of deleted ones."""
+        for chain in changes:
+            if isinstance(chain, str):
+                self._drop(chain)
+                continue
+            if (old := self.get(chain.id)) and _shape(old) != _shape(chain):
+                self._drop(chain.id)
             slot = self._slots.get(chain.id) or self._admit(chain)
             self._chains[slot] = chain
             self._warmth[3 * slot : 3 * slot + 3] = array(
                 "d", (chain.importance, chain.strength, chain.used)
             )
-            if not self.newest or _recency(chain) >= _recency(self.newest):
-                self.newest = chain
+            if self._newest and _recency(chain) >= _recency(self._newest):
+                self._newest = chain
 
     def all(self) -> list[ClosedChain]:
         """Return the chains, oldest first."""
@@ -94,7 +107,7 @@ class ChainIndex:
             slots = np.argpartition(-heats, count)[:count] + 1
         else:
             slots = np.arange(len(heats)) + 1
-        chains = [self._chains[slot] for slot in slots.tolist()]
+        chains = [self._chains[slot] for slot in slots.tolist() if slot in self._chains]
         return sorted(chains, key=lambda c: (self.heat_of(c, now), _recency(c)), reverse=True)
 
     def nearest(self, vector: Vectors, count: int) -> list[tuple[ClosedChain, float]]:
@@ -113,7 +126,7 @@ class ChainIndex:
         return float(np.sum(vector * self._vector_sum)) / (len(self._embedded) + 10)
 
     def _admit(self, chain: ClosedChain) -> int:
-        slot = self._slots[chain.id] = len(self._slots) + 1
+        slot = self._slots[chain.id] = len(self._warmth) // 3
         if (missing := chain.members[-1] + 2 - len(self._slot_of_message)) > 0:
             self._slot_of_message.frombytes(bytes(missing * self._slot_of_message.itemsize))
         for number in chain.members:
@@ -121,8 +134,24 @@ class ChainIndex:
         self.topics.setdefault(chain.topic, []).append(slot)
         if chain.codes:
             self._unindexed.append(slot)
-        self.nbytes += _BYTES_A_CHAIN + 3 * len(chain.codes or b"")
+        self.nbytes += _size(chain)
         return slot
+
+    def _drop(self, id: str) -> None:
+        if not (chain := self._chains.pop(slot := self._slots.pop(id, 0), None)):
+            return
+        for number in chain.members:
+            if self._slot_of_message[number] == slot:
+                self._slot_of_message[number] = 0
+        self._warmth[3 * slot : 3 * slot + 3] = array("d", _DELETED)
+        self.topics[chain.topic].remove(slot)
+        if not self.topics[chain.topic]:
+            del self.topics[chain.topic]
+        if chain.codes:
+            self._dropped[slot] = chain.codes
+        if chain is self._newest:
+            self._newest = None
+        self.nbytes -= _size(chain)
 
     def _slots_of(self, numbers: NDArray[np.int64]) -> NDArray[np.uint32]:
         return np.frombuffer(self._slot_of_message, np.uint32).take(numbers, mode="clip")
@@ -135,10 +164,12 @@ class ChainIndex:
         return heats
 
     def _index_vectors(self) -> None:
+        if self._dropped:
+            self._remove_vectors()
         if not self._unindexed:
             return
-        codes = b"".join(self._chains[slot].codes or b"" for slot in self._unindexed)
-        vectors = unit(np.frombuffer(codes, np.int8).reshape(len(self._unindexed), -1))
+        codes = [self._chains[slot].codes or b"" for slot in self._unindexed]
+        vectors = _vectors(codes)
         with serial_faiss() as faiss:
             if self._faiss is None:
                 self._faiss = faiss.IndexScalarQuantizer(
@@ -148,6 +179,28 @@ class ChainIndex:
         self._vector_sum += vectors.sum(axis=0, dtype=np.float64)
         self._embedded += self._unindexed
         self._unindexed = []
+
+    def _remove_vectors(self) -> None:
+        dropped, self._dropped = self._dropped, {}
+        self._unindexed = [slot for slot in self._unindexed if slot not in dropped]
+        if places := [place for place, slot in enumerate(self._embedded) if slot in dropped]:
+            self._faiss.remove_ids(np.array(places, np.int64))
+            codes = [dropped[self._embedded[place]] for place in places]
+            self._vector_sum -= _vectors(codes).sum(axis=0, dtype=np.float64)
+            self._embedded = [slot for slot in self._embedded if slot not in dropped]
+
+
+def _vectors(codes: Sequence[bytes]) -> Vectors:
+    return unit(np.frombuffer(b"".join(codes), np.int8).reshape(len(codes), -1))
+
+
+def _shape(chain: ClosedChain) -> tuple[object, ...]:
+    """Return what a chain's slot is indexed by."""
+    return chain.members, chain.codes, chain.topic, chain.ended
+
+
+def _size(chain: ClosedChain) -> int:
+    return _BYTES_A_CHAIN + 3 * len(chain.codes or b"")
 
 
 def _recency(chain: ClosedChain) -> tuple[float, int]:

@@ -31,7 +31,7 @@ _EMPTY_BYTES = 2000
 
 
 class MessageIndex:
-    """Append-only. Each array has a row for each passage, and spare room past `size`."""
+    """Each array has a row for each passage, and spare room past `size`."""
 
     def __init__(self) -> None:
         self.size = 1
@@ -48,7 +48,9 @@ class MessageIndex:
         self._signs = np.zeros((1, 0), np.uint8)
         self._term_ids = np.zeros(0, np.uint32)
         self._term_ends = np.zeros(1, np.int64)
-        self._tails: dict[str, tuple[Any, ...]] = {}
+        self._places = np.zeros(1, np.int32)  # Each row's conversation, by its number.
+        self._conversations: dict[str, int] = {}
+        self._tails: dict[int, tuple[Any, ...]] = {}
 
     @property
     def nbytes(self) -> int:
@@ -57,27 +59,31 @@ class MessageIndex:
 
     def extend(self, rows: Sequence[Row]) -> None:
         """Add messages, in increasing order of number."""
-        counts = [COUNT.unpack_from(row[2])[0] for row in rows]
-        if not any(counts):
-            return
-        cuts = [
-            (row[2], COUNT.size + n * RECORD.itemsize) for row, n in zip(rows, counts, strict=True)
-        ]
-        records = np.frombuffer(b"".join([data[COUNT.size : cut] for data, cut in cuts]), RECORD)
-        term_ids = np.frombuffer(b"".join([data[cut:] for data, cut in cuts]), "<u4")
-        owners = [row for row, count in zip(rows, counts, strict=True) for _ in range(count)]
-        new = np.arange(self.size, self.size + len(records))
+        start = self.size
+        self._append(rows)
+        if self.size > start:
+            self._link(np.arange(start, self.size))
+            self._post(start)
 
-        self.records = _appended(self.records, self.size, records)
-        self.numbers = _appended(self.numbers, self.size, [row[0] for row in owners])
-        self.fingerprints = _appended(self.fingerprints, self.size, records["fingerprint"])
-        self.days = _appended(self.days, self.size, records["day"])
-        self._add_terms(term_ids, records["terms"], new)
-        self._add_links([row[1] for row in owners], records, new)
-        self._add_codes([row[3] for row in rows], counts)
-        self.size += len(records)
-        arrays = (a for a in vars(self).values() if isinstance(a, np.ndarray))
-        self._array_bytes = sum(a.nbytes for a in arrays) + self.postings.nbytes
+    def replace(self, rows: Sequence[Row]) -> None:
+        """Take new versions of messages, leaving all as if it had been built from those.
+
+        A message whose entry is empty is taken out.
+        """
+        old = self.rows_of([row[0] for row in rows]) if rows else []
+        before = self.size
+        self._append([row for row in rows if row[2]])
+        if not old and self.size == before:
+            return
+        changed = np.unique(self._places[[*old, *range(before, self.size)]])
+        self.code_sum -= self.codes[old].sum(axis=0, dtype=np.int64)
+        kept = np.delete(np.arange(self.size), old)
+        self._reorder(kept[self.numbers[kept].argsort(kind="stable")])
+        for place in changed.tolist():
+            self._tails.pop(place, None)
+        self._link(np.isin(self._places[1:], changed).nonzero()[0] + 1)
+        self.names, self.postings = set(), Postings()
+        self._post(1)
 
     def rows_of(self, numbers: Sequence[int]) -> list[int]:
         """Return the rows of a few messages."""
@@ -108,20 +114,67 @@ class MessageIndex:
             found: Rows = faiss.knn_hamming(asked, signs, min(count, len(signs)), "mc")[1][0]
         return found if among is None else among[found]
 
-    def _add_terms(self, term_ids: NDArray[np.uint32], counts: NDArray[Any], new: Rows) -> None:
-        used = int(self._term_ends[self.size - 1])
-        self._term_ids = _appended(self._term_ids, used, term_ids)
-        self._term_ends = _appended(self._term_ends, self.size, used + counts.cumsum(dtype=int))
-        self.postings.extend(term_ids, new.repeat(counts))
+    def _append(self, rows: Sequence[Row]) -> None:
+        """Add the messages' passages at the end, not yet linked or found by their terms."""
+        counts = [COUNT.unpack_from(row[2])[0] for row in rows]
+        if not any(counts):
+            return
+        cuts = [
+            (row[2], COUNT.size + n * RECORD.itemsize) for row, n in zip(rows, counts, strict=True)
+        ]
+        records = np.frombuffer(b"".join([data[COUNT.size : cut] for data, cut in cuts]), RECORD)
+        term_ids = np.frombuffer(b"".join([data[cut:] for data, cut in cuts]), "<u4")
+        owners = [row for row, count in zip(rows, counts, strict=True) for _ in range(count)]
+        places, size = self._conversations, self.size
+        used = int(self._term_ends[size - 1])
 
-    def _add_links(self, conversations: list[str], records: NDArray[np.void], new: Rows) -> None:
-        links: list[int] = []
-        roles, names = records["role"].tolist(), records["first_name"].tolist()
-        passages = zip(
-            new.tolist(), conversations, records["time"].tolist(), roles, names, strict=True
+        self.records = _appended(self.records, size, records)
+        self.numbers = _appended(self.numbers, size, [row[0] for row in owners])
+        self.fingerprints = _appended(self.fingerprints, size, records["fingerprint"])
+        self.days = _appended(self.days, size, records["day"])
+        self.links = _appended(self.links, size, np.zeros((len(records), 6), np.intp))
+        self._places = _appended(
+            self._places, size, [places.setdefault(row[1], len(places)) for row in owners]
         )
-        for row, conversation, time, role, name in passages:
-            tail = _NO_TAIL if role == NOTE else self._tails.get(conversation, _NO_TAIL)
+        self._term_ids = _appended(self._term_ids, used, term_ids)
+        self._term_ends = _appended(
+            self._term_ends, size, used + records["terms"].cumsum(dtype=int)
+        )
+        self._add_codes([row[3] for row in rows], counts)
+        self.size += len(records)
+
+    def _reorder(self, order: Rows) -> None:
+        """Keep only these rows, in this order."""
+        counts = self.records["terms"][order].astype(np.int64)
+        ends = counts.cumsum()
+        shifts = (self._term_ends[order] - ends).repeat(counts)
+        self._term_ids, self._term_ends = self._term_ids[np.arange(ends[-1]) + shifts], ends
+        for name in ("records", "numbers", "fingerprints", "days", "codes", "_signs", "_places"):
+            setattr(self, name, getattr(self, name).take(order, axis=0))
+        moved = np.zeros(self.size, np.intp)
+        moved[order] = np.arange(len(order))
+        self.links, self.size = moved[self.links.take(order, axis=0)], len(order)
+        for place, tail in self._tails.items():
+            self._tails[place] = (*moved[list(tail[:4])].tolist(), *tail[4:])
+
+    def _post(self, start: int) -> None:
+        """Make the terms and speakers of the rows from `start` on known."""
+        records, ends = self.records[start : self.size], self._term_ends
+        rows = np.arange(start, self.size).repeat(records["terms"])
+        self.postings.extend(self._term_ids[ends[start - 1] : ends[self.size - 1]], rows)
+        first, last = records["first_name"], records["last_name"]
+        if (is_named := (records["role"] <= NOTE) & ((first | last) != 0)).any():
+            self.names.update(np.unique([first[is_named], last[is_named]]).tolist())
+        arrays = (a for a in vars(self).values() if isinstance(a, np.ndarray))
+        self._array_bytes = sum(a.nbytes for a in arrays) + self.postings.nbytes
+
+    def _link(self, rows: Rows) -> None:
+        """Link rows to those before them in their conversations."""
+        links: list[int] = []
+        records = self.records.take(rows)
+        columns = rows, self._places[rows], records["time"], records["role"], records["first_name"]
+        for row, place, time, role, name in zip(*(c.tolist() for c in columns), strict=True):
+            tail = _NO_TAIL if role == NOTE else self._tails.get(place, _NO_TAIL)
             previous, turn, previous_turn, sitting, in_turn, in_sitting, then, voice = tail
             if abs(time - then) > PAUSE_SECONDS:
                 previous = turn = 0
@@ -132,16 +185,11 @@ class MessageIndex:
             links += (previous, turn, previous_turn, sitting, 0, 0)
             if role != NOTE:
                 tail = row, turn, previous_turn, sitting, in_turn + 1, in_sitting + 1, time
-                self._tails[conversation] = (*tail, (role, name))
-        added = np.array(links, np.intp).reshape(-1, 6)
-        self.links = _appended(self.links, self.size, added)
-        self.links[added[:, PREVIOUS], NEXT] = new
+                self._tails[place] = (*tail, (role, name))
+        self.links[rows] = added = np.array(links, np.intp).reshape(-1, 6)
+        self.links[added[:, PREVIOUS], NEXT] = rows
         self.links[added[:, PREVIOUS_TURN], NEXT_TURN] = added[:, TURN]
         self.links[0] = 0
-        last_names = records["last_name"].tolist()
-        for role, *ids in set(zip(roles, names, last_names, strict=True)):
-            if role <= NOTE and any(ids):
-                self.names.update(ids)
 
     def _add_codes(self, codes: list[bytes | None], counts: list[int]) -> None:
         given = list(zip(codes, counts, strict=True))

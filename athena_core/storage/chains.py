@@ -1,11 +1,14 @@
 """Closed chains, and the retrievals that keep them warm."""
 
 import struct
+from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
 from athena_core.storage.database import Row
-from athena_core.storage.table import Table
+from athena_core.storage.owners import Owner
+from athena_core.storage.table import Table, for_each
+from athena_core.storage.write_buffer import WriteBuffer
 
 
 class ClosedChain(NamedTuple):
@@ -36,43 +39,83 @@ class Retrieval(NamedTuple):
     at: float
 
 
-_COLUMNS = ", ".join(ClosedChain._fields)
-_UPSERT = (
-    f"INSERT INTO athena_chains (owner, revision, {_COLUMNS}) "
-    f"VALUES (?, ?{', ?' * len(ClosedChain._fields)}) ON CONFLICT (owner, id) DO UPDATE SET "
-    + ", ".join(f"{name} = excluded.{name}" for name in ("revision", *ClosedChain._fields[2:]))
+_STATE = ("revision", "importance", "strength", "promoted", "used")
+_SAVE_STATE = (
+    "INSERT INTO athena_chain_states VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (owner, id) "
+    f"DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in _STATE)}"
+)
+_USES = "SELECT message, event, at FROM athena_retrievals WHERE owner = ?"
+_DELETE = "DELETE FROM athena_chains WHERE owner = ? AND id = ?"
+_CHANGES = (
+    f"SELECT s.{', '.join(ClosedChain._fields)} FROM athena_chain_states s "
+    "LEFT JOIN athena_chains c ON c.owner = s.owner AND c.id = s.id "
+    "WHERE s.owner = ? AND revision > ? ORDER BY revision"
 )
 
 
 class Chains(Table):
-    """One user's closed chains."""
+    """One user's closed chains. What a use changes is in a row of its own, apart from the text."""
+
+    def __init__(self, sql: WriteBuffer, owner: Owner) -> None:
+        super().__init__(sql, owner)
+        self._held: list[ClosedChain | str] = []
+
+    def add(self, chain: ClosedChain) -> None:
+        """Store a new chain."""
+        members = struct.pack(f"<{len(chain.members)}I", *chain.members)
+        text = (*chain[:3], chain.started, chain.ended, chain.summary, members, chain.codes)
+        self._write(
+            "INSERT INTO athena_chains VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [(self._owner.id, *text)],
+        )
+        self.warm(chain)
 
     def save(self, chain: ClosedChain) -> None:
-        self._owner.revisions += 1
-        members = struct.pack(f"<{len(chain.members)}I", *chain.members)
-        self._run(
-            _UPSERT,
-            self._owner.revisions,
-            *(*chain[:5], int(chain.promoted), *chain[6:10], members, chain.codes),
-        )
+        """Store a chain in the place of any with its id."""
+        self._write(_DELETE, [(self._owner.id, chain.id)])
+        self.add(chain)
+
+    def warm(self, chain: ClosedChain) -> None:
+        """Store a chain of which only the importance, strength, promotion or last use changed."""
+        state = chain.importance, chain.strength, int(chain.promoted), chain.used
+        self._write(_SAVE_STATE, [(self._owner.id, chain.id, self._revise(chain), *state)])
 
     def delete(self, ids: Collection[str]) -> None:
-        self._owner.epoch += 1
-        self._run_in("DELETE FROM athena_chains WHERE owner = ? AND id IN (...)", ids)
+        """Delete chains. An empty state stays, from which other processes learn of it."""
+        owner = self._owner.id
+        self._write(_DELETE, [(owner, id) for id in ids])
+        self._write(_SAVE_STATE, [(owner, id, self._revise(id), *[None] * 4) for id in ids])
 
-    def since(self, revision: int) -> list[ClosedChain]:
-        """Return the chains that changed after a revision."""
-        rows = self._run(
-            f"SELECT {_COLUMNS} FROM athena_chains WHERE owner = ? AND revision > ?", revision
-        )
-        return [_chain(row) for row in rows]
+    def all(self) -> list[ClosedChain]:
+        return [_chain(row) for row in self._read(_CHANGES, 0) if row[1] is not None]
+
+    def changes(self, revision: int) -> list[ClosedChain | str]:
+        """Return the chains that changed after a revision, and the ids of those deleted."""
+        held = self._held if self._is_holding else []
+        seen = revision - (self._owner.revisions - len(held))
+        rows = self._peek(_CHANGES, revision) if seen < 0 else []
+        return [*(row[0] if row[1] is None else _chain(row) for row in rows), *held[max(seen, 0) :]]
+
+    def _revise(self, change: ClosedChain | str) -> int:
+        if self._is_holding:
+            self._held.append(change)
+        self._owner.revisions += 1
+        return self._owner.revisions
 
 
 class Retrievals(Table):
     """The uses of one user's messages, kept so that a chain that is cut later inherits them."""
 
+    def __init__(self, sql: WriteBuffer, owner: Owner) -> None:
+        super().__init__(sql, owner)
+        self._first_new = owner.messages
+        self._known: defaultdict[int, set[Retrieval]] = defaultdict(set)
+        self._was_read: set[int] = set()
+
     def record(self, retrievals: Collection[Retrieval]) -> None:
-        self._sql.run_many(
+        for use in retrievals:
+            self._known[use.message].add(use)
+        self._write(
             "INSERT INTO athena_retrievals VALUES (?, ?, ?, ?)",
             [(self._owner.id, *retrieval) for retrieval in retrievals],
         )
@@ -80,19 +123,22 @@ class Retrievals(Table):
     def move(self, messages: Collection[int], heir: int) -> None:
         """Hand the retrievals of forgotten messages to one that is left of their chain."""
         uses = self.of(messages)
-        self._run_in("DELETE FROM athena_retrievals WHERE owner = ? AND message IN (...)", messages)
+        self._write(
+            "DELETE FROM athena_retrievals WHERE owner = ? AND message = ?",
+            [(self._owner.id, number) for number in messages if self._known.pop(number, None)],
+        )
         self.record([use._replace(message=heir) for use in uses])
 
     def of(self, messages: Collection[int]) -> list[Retrieval]:
-        rows = self._run_in(
-            "SELECT message, event, at FROM athena_retrievals WHERE owner = ? AND message IN (...)",
-            messages,
-        )
-        return [Retrieval(*row) for row in rows]
+        """Return the uses of some messages. Each message's are read only once."""
+        unread = [n for n in messages if n < self._first_new and n not in self._was_read]
+        for row in for_each(self._peek, f"{_USES} AND message IN (...)", unread):
+            self._known[row[0]].add(Retrieval(*row))
+        self._was_read.update(unread)
+        return [use for number in messages for use in self._known.get(number, ())]
 
     def all(self) -> list[Retrieval]:
-        rows = self._run("SELECT message, event, at FROM athena_retrievals WHERE owner = ?")
-        return [Retrieval(*row) for row in rows]
+        return [Retrieval(*row) for row in self._read(_USES)]
 
 
 def _chain(row: Row) -> ClosedChain:

@@ -6,9 +6,16 @@ from dataclasses import dataclass
 from athena_core.records import Message
 from athena_core.storage.codec import body_of, message_of, pack, unpack
 from athena_core.storage.log import Logged
-from athena_core.storage.table import Table
+from athena_core.storage.owners import Owner
+from athena_core.storage.table import Table, key_of
+from athena_core.storage.write_buffer import WriteBuffer
 
-_SELECT = "SELECT name, newest, opened, due FROM athena_conversations WHERE owner = ?"
+_SELECT = (
+    "SELECT (SELECT conversation FROM athena_messages m WHERE m.owner = c.owner "
+    "AND number = newest), newest, opened, due FROM athena_conversations c "
+    "WHERE owner = ? AND newest >= 0"
+)
+_WINDOWS = "SELECT name, start, head FROM athena_windows WHERE owner = ?"
 
 
 @dataclass(slots=True)
@@ -22,6 +29,9 @@ class Conversation:
     """The number at which its open chain starts."""
     due: float | None = None
     """When its open chain goes idle."""
+
+    def copy(self) -> "Conversation":
+        return Conversation(self.name, self.newest, self.opened, self.due)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,58 +47,64 @@ WindowSource = tuple[WindowBase, Iterator[Logged]]
 
 
 class Conversations(Table):
-    """One user's conversations."""
+    """One user's conversations. A row has no name: that is read from its newest message."""
 
-    rebased = False
-    """Whether a window was set, for the cache."""
+    def __init__(self, sql: WriteBuffer, owner: Owner, known: dict[str, Conversation]) -> None:
+        super().__init__(sql, owner)
+        self._known = known
+        self.rebased = False
+        """Whether a window was set, for the cache."""
 
     def get(self, name: str) -> Conversation:
-        rows = self._run(f"{_SELECT} AND name = ?", name)
-        return Conversation(*rows[0]) if rows else Conversation(name)
+        if name not in self._known:
+            rows = self._peek(
+                "SELECT newest, opened, due FROM athena_conversations "
+                "WHERE owner = ? AND name_key = ?",
+                key_of(name),
+            )
+            self._known[name] = Conversation(name, *rows[0]) if rows else Conversation(name)
+        return self._known[name].copy()
 
     def all(self) -> list[Conversation]:
-        return [Conversation(*row) for row in sorted(self._run(_SELECT))]
+        windows = self._peek("SELECT name FROM athena_windows WHERE owner = ?")
+        rows = {row[0]: row for row in (*windows, *self._read(_SELECT))}
+        return [Conversation(*rows[name]) for name in sorted(rows)]
 
     def open(self) -> list[Conversation]:
         """Return those with an open chain, in the order in which they go idle."""
-        rows = self._run(f"{_SELECT} AND opened IS NOT NULL ORDER BY due, newest")
+        rows = self._read(f"{_SELECT} AND opened IS NOT NULL ORDER BY due, newest")
         return [Conversation(*row) for row in rows]
 
     def save(self, conversation: Conversation) -> None:
-        self._run(
-            "INSERT INTO athena_conversations VALUES (?, ?, ?, ?, ?, 0, NULL) "
-            "ON CONFLICT (owner, name) DO UPDATE "
-            "SET newest = excluded.newest, opened = excluded.opened, due = excluded.due",
-            *(conversation.name, conversation.newest, conversation.opened, conversation.due),
+        self._known[conversation.name] = conversation.copy()
+        due, earliest = conversation.due, self._owner.due
+        place = conversation.newest, conversation.opened, due
+        self._write(
+            "INSERT INTO athena_conversations VALUES (?, ?, ?, ?, ?) ON CONFLICT (owner, name_key) "
+            "DO UPDATE SET newest = excluded.newest, opened = excluded.opened, due = excluded.due",
+            [(self._owner.id, key_of(conversation.name), *place)],
         )
-        if conversation.due is not None:
-            earliest = self._owner.due
-            self._owner.due = (
-                conversation.due if earliest is None else min(earliest, conversation.due)
-            )
+        if due is not None:
+            self._owner.due = due if earliest is None else min(earliest, due)
 
     def window_base(self, name: str) -> WindowBase:
-        rows = self._run(
-            "SELECT window_from, window_head FROM athena_conversations "
-            "WHERE owner = ? AND name = ?",
-            name,
-        )
-        start, packed = rows[0] if rows else (0, None)
-        head = unpack(packed) if packed else ()
-        return WindowBase(start, [message_of(id, name, *rest) for id, *rest in head])
+        rows = self._peek(f"{_WINDOWS} AND name_key = ?", key_of(name))
+        return _base(*rows[0]) if rows else WindowBase()
 
     def set_window_base(self, name: str, base: WindowBase) -> None:
         self.rebased = True
         head = [[m.id, m.at.isoformat(), m.metadata, body_of(m)] for m in base.head]
-        self._run(
-            "INSERT INTO athena_conversations VALUES (?, ?, -1, NULL, NULL, ?, ?) "
-            "ON CONFLICT (owner, name) DO UPDATE "
-            "SET window_from = excluded.window_from, window_head = excluded.window_head",
-            *(name, base.start, pack(head) if head else None),
+        self._change("DELETE FROM athena_windows WHERE owner = ? AND name_key = ?", key_of(name))
+        self._change(
+            "INSERT INTO athena_windows VALUES (?, ?, ?, ?, ?)",
+            *(key_of(name), name, base.start, pack(head) if head else None),
         )
 
-    def with_window_heads(self) -> list[str]:
-        rows = self._run(
-            "SELECT name FROM athena_conversations WHERE owner = ? AND window_head IS NOT NULL"
-        )
-        return [name for (name,) in rows]
+    def window_heads(self) -> dict[str, WindowBase]:
+        """Return the bases that hold messages, by conversation."""
+        return {row[0]: _base(*row) for row in self._peek(f"{_WINDOWS} AND head IS NOT NULL")}
+
+
+def _base(name: str, start: int, packed: bytes | None) -> WindowBase:
+    head = unpack(packed) if packed else ()
+    return WindowBase(start, [message_of(id, name, *rest) for id, *rest in head])

@@ -1,4 +1,4 @@
-"""The queue of remote work. A job is recorded in the commit that calls for it."""
+"""The queue of background work. A job is recorded in the commit that calls for it."""
 
 import secrets
 from typing import NamedTuple
@@ -8,6 +8,10 @@ from athena_core.storage.database import Sql
 
 LEASE = 300  # Seconds after which a dead worker's claim expires.
 _KEY = "kind = ? AND owner = ? AND subject = ?"
+_ENQUEUE = (
+    "INSERT INTO athena_jobs (kind, owner, subject) {} "
+    "ON CONFLICT (kind, owner, subject) DO UPDATE SET version = athena_jobs.version + 1"
+)
 
 
 class Job(NamedTuple):
@@ -24,11 +28,13 @@ class Job(NamedTuple):
 
 def enqueue(sql: Sql, kind: str, owner: int, subject: str = "") -> None:
     """Ask for a job, once however often it is asked for."""
-    sql.run(
-        "INSERT INTO athena_jobs (kind, owner, subject) VALUES (?, ?, ?) "
-        "ON CONFLICT (kind, owner, subject) DO UPDATE SET version = athena_jobs.version + 1",
-        *(kind, owner, subject),
-    )
+    sql.run_many(_ENQUEUE.format("VALUES (?, ?, ?)"), [(kind, owner, subject)])
+
+
+def enqueue_if_recorded(sql: Sql, kind: str, owner: int) -> None:
+    """Ask for a replica's job if the store has that replica, without reading whether it has."""
+    recorded = "SELECT name, ?, '' FROM athena_meta WHERE name = ?"
+    sql.run_many(_ENQUEUE.format(recorded), [(owner, kind)])
 
 
 def claim(sql: Sql, kind: str, now: float) -> Job | None:

@@ -8,50 +8,75 @@ import orjson
 
 from athena_core.notes import NOTE_TYPES, Note
 from athena_core.readings import Clause
-from athena_core.storage.table import Table
+from athena_core.storage.database import Row
+from athena_core.storage.owners import Owner
+from athena_core.storage.table import Table, for_each, key_of
+from athena_core.storage.write_buffer import WriteBuffer
+
+_SELECT = "SELECT number, tag, body FROM athena_notes WHERE owner = ? AND body IS NOT NULL"
 
 
 class NoteLog(Table):
     """One user's notes, numbered in the order in which they were made."""
 
+    def __init__(self, sql: WriteBuffer, owner: Owner) -> None:
+        super().__init__(sql, owner)
+        self._held: list[Note] = []
+
     def append(self, notes: Sequence[Note]) -> None:
-        if not notes:
-            return
         owner = self._owner
-        self._sql.run_many(
-            "INSERT INTO athena_notes VALUES (?, ?, ?, ?, ?)",
+        self._write(
+            "INSERT INTO athena_notes VALUES (?, ?, ?, ?, ?, ?, NULL)",
             [
-                (owner.id, number, note.tag, note.source, pack_note(note))
+                (owner.id, number, key_of(note.source), note.tag, note.source, pack_note(note))
                 for number, note in enumerate(notes, owner.notes)
             ],
         )
         owner.notes += len(notes)
+        self._held += notes if self._is_holding else ()
 
     def between(self, start: int, stop: int) -> dict[int, Note]:
         """Return notes by their numbers, in order."""
-        rows = self._run(
-            "SELECT number, tag, body FROM athena_notes "
-            "WHERE owner = ? AND number >= ? AND number < ? ORDER BY number",
-            *(start, stop),
-        )
-        return {number: note_of(tag, orjson.loads(body)) for number, tag, body in rows}
+        held = self._held if self._is_holding else []
+        first_held, notes = self._owner.notes - len(held), {}
+        if start < first_held:
+            ranged = f"{_SELECT} AND number >= ? AND number < ? ORDER BY number"
+            notes = _notes(self._peek(ranged, start, min(stop, first_held)))
+        return notes | {n: held[n - first_held] for n in range(max(start, first_held), stop)}
 
     def all(self) -> dict[int, Note]:
         """Return every note by its number, in order."""
         return self.between(0, self._owner.notes)
 
+    def resting_on(self, sources: Collection[str]) -> dict[int, Note]:
+        """Return the notes of some messages by their numbers. The source "" is no message."""
+        keys = [key_of(source) for source in sources]
+        return _notes(sorted(for_each(self._read, f"{_SELECT} AND source_key IN (...)", keys)))
+
     def sources(self) -> set[str]:
         """Return the ids of the messages that any note rests on."""
-        return {id for (id,) in self._run("SELECT source FROM athena_notes WHERE owner = ?")}
+        rows = self._read("SELECT source FROM athena_notes WHERE owner = ? AND body IS NOT NULL")
+        return {id for (id,) in rows}
 
     def delete(self, numbers: Collection[int]) -> None:
-        self._owner.epoch += 1
-        self._run_in("DELETE FROM athena_notes WHERE owner = ? AND number IN (...)", numbers)
+        """Blank notes in place. Their numbers stay, from which other processes learn of it."""
+        if numbers:
+            self._sql.begin()
+            self._owner.edits += 1
+            self._write(
+                "UPDATE athena_notes SET source_key = NULL, tag = NULL, source = NULL, "
+                "body = NULL, edit = ? WHERE owner = ? AND number = ?",
+                [(self._owner.edits, self._owner.id, number) for number in numbers],
+            )
 
-    def delete_from(self, sources: Collection[str]) -> None:
-        """Delete the notes that rest on the messages."""
-        self._owner.epoch += 1
-        self._run_in("DELETE FROM athena_notes WHERE owner = ? AND source IN (...)", sources)
+    def deleted(self, edit: int) -> set[int]:
+        """Return the numbers of the notes that were deleted after an edit."""
+        rows = self._peek("SELECT number FROM athena_notes WHERE owner = ? AND edit > ?", edit)
+        return {number for (number,) in rows}
+
+
+def _notes(rows: list[Row]) -> dict[int, Note]:
+    return {number: note_of(tag, orjson.loads(body)) for number, tag, body in rows}
 
 
 def pack_note(note: Note) -> bytes:

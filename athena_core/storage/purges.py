@@ -1,36 +1,36 @@
 """Deletions that a replica has yet to follow: jobs of no owner, since they outlive an erased one.
 
-Each names its user, by whom the servers key their copies, until it is done.
+The servers key their copies by name, so each job keeps its user's name until it is done.
 """
 
-import secrets
 from collections.abc import Iterable
-from itertools import accumulate, pairwise
 
-from athena_core.storage import jobs
-from athena_core.storage.database import Sql
+from athena_core.storage import jobs, owners, scrubbing
+from athena_core.storage.database import Database, Sql
 from athena_core.storage.owners import Who
 
 
 def record(sql: Sql, kind: str, who: Who) -> None:
     """Ask for a purge. Each is a job of its own, so that an earlier one's end cannot end it."""
-    lengths = f"{len(who.tenant)},{len(who.name)}"
-    jobs.enqueue(sql, kind, 0, f"{secrets.token_hex(8)}:{lengths}:{''.join(who)}")
+    owners.add_name(sql, id := owners.new_id(), who)
+    jobs.enqueue(sql, kind, 0, str(id))
 
 
-def user_in(subject: str) -> Who:
-    """Return the memory that a job's subject names."""
-    _, lengths, names = subject.split(":", 2)
-    edges = [0, *accumulate(map(int, lengths.split(","))), len(names)]
-    return Who(*(names[start:end] for start, end in pairwise(edges)))
+def user_in(sql: Sql, subject: str) -> Who | None:
+    """Return the memory that a job's subject stands for, unless the job is done."""
+    return owners.with_id(sql, int(subject))
 
 
-def outstanding(sql: Sql, kind: str, who: Who) -> list[str]:
-    """Return the subjects of a user's purges."""
-    return [one for one in jobs.subjects(sql, kind, 0) if one and user_in(one) == who]
+def outstanding(sql: Sql, kind: str, who: Who | None = None) -> list[str]:
+    """Return the subjects of a user's purges, or of everyone's."""
+    subjects = filter(None, jobs.subjects(sql, kind, 0))
+    return [one for one in subjects if who is None or user_in(sql, one) == who]
 
 
-def complete(sql: Sql, kind: str, subjects: Iterable[str]) -> None:
-    """Delete purges that are done, whoever holds them."""
+def complete(database: Database, kind: str, subjects: Iterable[str]) -> None:
+    """Delete purges that are done, whoever holds them, and ask for their names to be scrubbed."""
     for subject in subjects:
-        jobs.cancel(sql, kind, 0, subject)
+        with database.transaction() as sql:
+            jobs.cancel(sql, kind, 0, subject)
+            owners.delete(sql, int(subject))
+            scrubbing.request(sql)

@@ -3,14 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
-import orjson
-
 from athena_core.errors import StoreError
-from athena_core.storage import format_1, owners
 from athena_core.storage.database import Database, Sql
+from athena_core.storage.format_1_tables import copy_format_1
 from athena_core.storage.meta import get_meta, set_meta
-from athena_core.storage.user_tables import UserTables
-from athena_core.text.secrets import mask
 
 # Times are seconds since the epoch, save a message's, which is ISO text and keeps its offset.
 # Users' text is kept as bytes, which can hold NUL and lone surrogates.
@@ -75,30 +71,71 @@ CREATE TABLE athena_jobs (
 CREATE INDEX athena_jobs_due ON athena_jobs (kind, due)
 """
 
+# SQLite leaves stale copies of rows in its file when it moves them between pages, which it does
+# unless a table is only appended to. So all that holds or reveals text is in the tables of
+# `_PROTECTED`, whose rows are blanked in place and never grow, and indexes hold only hashes.
 _FORMAT_2 = """
-ALTER TABLE athena_owners RENAME TO athena_owners_1;
 CREATE TABLE athena_owners (
-    id BIGINT NOT NULL, tenant TEXT NOT NULL, name TEXT NOT NULL, scope TEXT NOT NULL DEFAULT '',
-    seq BIGINT NOT NULL DEFAULT 0, epoch BIGINT NOT NULL DEFAULT 0,
+    id BIGINT NOT NULL, digest BYTEA NOT NULL,
+    seq BIGINT NOT NULL DEFAULT 0, epoch BIGINT NOT NULL DEFAULT 0, edits BIGINT NOT NULL DEFAULT 0,
     messages BIGINT NOT NULL DEFAULT 0, notes BIGINT NOT NULL DEFAULT 0,
     revisions BIGINT NOT NULL DEFAULT 0, tokens BIGINT NOT NULL DEFAULT 0,
     due DOUBLE PRECISION, clock DOUBLE PRECISION NOT NULL DEFAULT 0,
-    CONSTRAINT athena_owners_id PRIMARY KEY (id),
-    CONSTRAINT athena_owners_name UNIQUE (tenant, name, scope)
+    CONSTRAINT athena_owners_id PRIMARY KEY (id), CONSTRAINT athena_owners_digest UNIQUE (digest)
 );
-INSERT INTO athena_owners (id, tenant, name, seq, epoch, messages, notes, revisions, tokens, due)
-SELECT id, tenant, name, seq + 1, epoch + 1, messages, 0, revisions, tokens, due
-FROM athena_owners_1;
-DROP TABLE athena_owners_1;
 
-ALTER TABLE athena_notes RENAME TO athena_notes_1;
-CREATE TABLE athena_notes (
-    owner BIGINT NOT NULL, number BIGINT NOT NULL, tag TEXT NOT NULL,
-    source TEXT NOT NULL, body BYTEA NOT NULL,
-    CONSTRAINT athena_notes_number PRIMARY KEY (owner, number)
+CREATE TABLE athena_names (owner BIGINT, user_digest BYTEA, tenant TEXT, name TEXT, scope TEXT);
+CREATE UNIQUE INDEX athena_names_owner ON athena_names (owner) WHERE owner IS NOT NULL;
+CREATE INDEX athena_names_user ON athena_names (user_digest) WHERE user_digest IS NOT NULL;
+
+CREATE TABLE athena_conversations (
+    owner BIGINT NOT NULL, name_key BIGINT NOT NULL,
+    newest BIGINT NOT NULL, opened BIGINT, due DOUBLE PRECISION,
+    CONSTRAINT athena_conversations_name PRIMARY KEY (owner, name_key)
 );
-CREATE INDEX athena_notes_source ON athena_notes (owner, source)
+CREATE INDEX athena_conversations_opened ON athena_conversations (owner) WHERE opened IS NOT NULL;
+
+CREATE TABLE athena_windows (owner BIGINT, name_key BIGINT, name TEXT, start BIGINT, head BYTEA);
+CREATE UNIQUE INDEX athena_windows_name ON athena_windows (owner, name_key) WHERE owner IS NOT NULL;
+
+CREATE TABLE athena_messages (
+    owner BIGINT, number BIGINT, id_key BIGINT, conversation_key BIGINT,
+    id TEXT, conversation TEXT, role TEXT, at TEXT, digest BIGINT, tokens BIGINT,
+    edit BIGINT, has_context BIGINT, entry BYTEA, codes BYTEA, metadata BYTEA, body BYTEA
+);
+CREATE UNIQUE INDEX athena_messages_number ON athena_messages (owner, number)
+WHERE owner IS NOT NULL;
+CREATE UNIQUE INDEX athena_messages_id ON athena_messages (owner, id_key) WHERE owner IS NOT NULL;
+CREATE INDEX athena_messages_in_order ON athena_messages (owner, conversation_key, number)
+WHERE owner IS NOT NULL;
+CREATE INDEX athena_messages_buried ON athena_messages (owner, digest)
+WHERE owner IS NOT NULL AND body IS NULL;
+CREATE INDEX athena_messages_edit ON athena_messages (owner, edit) WHERE edit IS NOT NULL;
+CREATE INDEX athena_messages_context ON athena_messages (owner, has_context, number)
+WHERE has_context IS NOT NULL;
+
+CREATE TABLE athena_chains (
+    owner BIGINT, id TEXT, conversation TEXT, topic TEXT,
+    started DOUBLE PRECISION, ended DOUBLE PRECISION, summary TEXT, members BYTEA, codes BYTEA
+);
+CREATE UNIQUE INDEX athena_chains_id ON athena_chains (owner, id) WHERE owner IS NOT NULL;
+
+CREATE TABLE athena_chain_states (
+    owner BIGINT NOT NULL, id TEXT NOT NULL, revision BIGINT NOT NULL,
+    importance DOUBLE PRECISION, strength BIGINT, promoted BIGINT, used DOUBLE PRECISION,
+    PRIMARY KEY (owner, id)
+);
+CREATE INDEX athena_chain_states_revision ON athena_chain_states (owner, revision);
+
+CREATE TABLE athena_notes (
+    owner BIGINT, number BIGINT, source_key BIGINT, tag TEXT, source TEXT, body BYTEA, edit BIGINT
+);
+CREATE UNIQUE INDEX athena_notes_number ON athena_notes (owner, number) WHERE owner IS NOT NULL;
+CREATE INDEX athena_notes_source ON athena_notes (owner, source_key) WHERE source_key IS NOT NULL;
+CREATE INDEX athena_notes_edit ON athena_notes (owner, edit) WHERE edit IS NOT NULL
 """
+_PROTECTED = ("names", "windows", "messages", "chains", "notes")
+_REPLACED = ("owners", "conversations", "messages", "chains", "notes")
 
 
 def _run_script(script: str, sql: Sql) -> None:
@@ -106,43 +143,39 @@ def _run_script(script: str, sql: Sql) -> None:
         sql.run(statement)
 
 
-def _to_format_2(sql: Sql) -> None:
-    _run_script(_FORMAT_2, sql)
-    for who in owners.everyone(sql):
-        tables = UserTables(sql, owner := owners.find(sql, who))
-        if tables.log.mask_again():
-            tables.enqueue("embed")
-        for chain in tables.chains.since(0):
-            if (summary := mask(chain.summary)) != chain.summary:
-                tables.chains.save(chain._replace(summary=summary))
-        old = sql.run(
-            "SELECT kind, body FROM athena_notes_1 WHERE owner = ? ORDER BY number", owner.id
-        )
-        numbers: dict[str, int] = dict(
-            sql.run("SELECT id, number FROM athena_messages WHERE owner = ?", owner.id)
-        )
-        tables.notes.append(format_1.upgraded(((k, orjson.loads(b)) for k, b in old), numbers))
-        owners.save(sql, owner)
-    sql.run("DROP TABLE athena_notes_1")
+def _to_format_2(database: Database) -> None:
+    for table in _REPLACED:
+        database.run(f"ALTER TABLE athena_{table} RENAME TO athena_{table}_1")
+    _run_script(_FORMAT_2, database)
+    database.protect([f"athena_{table}" for table in _PROTECTED])
+    copy_format_1(database)
+    for table in _REPLACED:
+        database.run(f"DROP TABLE athena_{table}_1")
 
 
 # Each turns the format before it into the next. A released one never changes.
-MIGRATIONS: tuple[Callable[[Sql], None], ...] = (partial(_run_script, _FORMAT_1), _to_format_2)
+MIGRATIONS: tuple[Callable[[Database], None], ...] = (
+    partial(_run_script, _FORMAT_1),
+    _to_format_2,
+)
 FORMAT = len(MIGRATIONS)
 
 
 def migrate(database: Database) -> None:
     """Create the tables, or bring an older store up to this format, atomically."""
-    if _format(database, database) == FORMAT:
+    if _format(database) == FORMAT:
         return
-    with database.transaction(exclusive=True) as sql:
-        for migration in MIGRATIONS[_format(database, sql) :]:
-            migration(sql)
-        set_meta(sql, "format", b"%d" % FORMAT)
+    with database.transaction(exclusive=True):
+        found = _format(database)
+        for migration in MIGRATIONS[found:]:
+            migration(database)
+        set_meta(database, "format", b"%d" % FORMAT)
+    if 0 < found < FORMAT:
+        database.compact()
 
 
-def _format(database: Database, sql: Sql) -> int:
-    found = int(get_meta(sql, "format") or 0) if "athena_meta" in database.tables(sql) else 0
+def _format(database: Database) -> int:
+    found = int(get_meta(database, "format") or 0) if "athena_meta" in database.tables() else 0
     if found > FORMAT:
         raise StoreError(
             f"This store has format {found}, and this Athena reads up to format {FORMAT}. "

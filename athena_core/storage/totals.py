@@ -20,7 +20,7 @@ def count(sql: Sql, **amounts: int) -> None:
 def stats(sql: Sql, cached_bytes: int) -> Stats:
     """Return the store's sizes, pending work and LLM usage."""
     users, teams = owners.census(sql), owners.census(sql, shared=True)
-    [(chains, promoted)] = sql.run("SELECT COUNT(*), SUM(promoted) FROM athena_chains")
+    [(chains, promoted)] = sql.run("SELECT COUNT(promoted), SUM(promoted) FROM athena_chain_states")
     counters: dict[str, int] = dict(sql.run("SELECT name, value FROM athena_counters"))
     return Stats(
         users=len(users),

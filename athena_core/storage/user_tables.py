@@ -2,20 +2,22 @@
 
 from athena_core.storage import jobs
 from athena_core.storage.chains import Chains, Retrievals
-from athena_core.storage.conversations import Conversations
-from athena_core.storage.database import Sql
+from athena_core.storage.conversations import Conversation, Conversations
 from athena_core.storage.log import Log
 from athena_core.storage.note_log import NoteLog
 from athena_core.storage.owners import Owner
+from athena_core.storage.write_buffer import WriteBuffer
 
 
 class UserTables:
-    """The owner's id is 0 if the user is not stored."""
+    """The owner's id is 0 if the user is not stored. `known` has conversations read earlier."""
 
-    def __init__(self, sql: Sql, owner: Owner) -> None:
+    def __init__(
+        self, sql: WriteBuffer, owner: Owner, known: dict[str, Conversation] | None = None
+    ) -> None:
         self.sql, self.owner = sql, owner
         self.log = Log(sql, owner)
-        self.conversations = Conversations(sql, owner)
+        self.conversations = Conversations(sql, owner, {} if known is None else known)
         self.chains = Chains(sql, owner)
         self.retrievals = Retrievals(sql, owner)
         self.notes = NoteLog(sql, owner)

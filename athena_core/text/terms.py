@@ -102,7 +102,7 @@ def _stemmer(language: str) -> Any:
 
 
 # Thai and Lao, Myanmar, Khmer, kana, Han and Hangul (whose particles join their word).
-_UNSPACED = (
+UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af"
     "\U00020000-\U000323af"
 )
@@ -110,12 +110,12 @@ _UNSPACED = (
 
 @cache
 def _word_pattern() -> re.Pattern[str]:
-    return re.compile(f"[{_UNSPACED}]+|[^\\W_{_UNSPACED}]+")
+    return re.compile(f"[{UNSPACED}]+|[^\\W_{UNSPACED}]+")
 
 
 @cache
 def _unspaced_pattern() -> re.Pattern[str]:
-    return re.compile(f"[{_UNSPACED}]")
+    return re.compile(f"[{UNSPACED}]")
 
 
 @cache

@@ -108,7 +108,7 @@ class Projection:
 
 
 def _source(owner: Owner) -> str:
-    return f"{owner.id}:{owner.epoch}:{owner.notes}"
+    return f"{owner.id}:{owner.epoch}:{owner.edits}:{owner.notes}"
 
 
 def _stamp(owner: Owner, knowledge: Knowledge) -> str:

@@ -15,7 +15,7 @@ from athena_core.engine.worker import Workers
 from athena_core.errors import StoreError, UnavailableError
 from athena_core.knowledge.user_knowledge import Knowledge
 from athena_core.records import Graph, Relation
-from athena_core.storage import jobs, purges
+from athena_core.storage import jobs, purges, scrubbing
 from athena_core.storage.conversations import WindowSource
 from athena_core.storage.database import Database, Sql
 from athena_core.storage.jobs import Job
@@ -56,6 +56,7 @@ class Replicas:
         for kind, start in (("cache", self._start_cache), ("graph", self._start_graph)):
             if (given := self._given.pop(kind)) is False:
                 delete_meta(database, kind)
+                purges.complete(database, kind, purges.outstanding(database, kind))
                 jobs.cancel(database, kind)
             elif given is not None:
                 start(given)
@@ -84,9 +85,10 @@ class Replicas:
 
     def before_commit(self, tables: UserTables, before: Owner) -> None:
         """Queue the graph's work in the transaction that calls for it."""
-        learned = (tables.owner.notes, tables.owner.epoch) != (before.notes, before.epoch)
-        if learned and self._has(tables.sql, "graph"):
-            tables.enqueue("graph")
+        owner = tables.owner
+        if (owner.notes, owner.edits) != (before.notes, before.edits):
+            jobs.enqueue_if_recorded(tables.sql, "graph", owner.id)
+            tables.enqueued.add("graph")
 
     def after_commit(self, tables: UserTables, before: Owner, now: datetime) -> None:
         """Carry the cache over a commit, and now and then take up what other processes left."""
@@ -101,7 +103,7 @@ class Replicas:
     def record_purge(self, sql: Sql, who: Who) -> None:
         """Record, in the transaction that deletes something, that the replicas must follow."""
         for kind in _SERVERS:
-            if self._has(sql, kind):
+            if get_meta(self._database, kind) is not None:
                 purges.record(sql, kind, who)
 
     def purge(self, who: Who) -> None:
@@ -132,14 +134,12 @@ class Replicas:
         while self._closers:
             self._closers.pop()()
 
-    def _has(self, sql: Sql, kind: str) -> bool:
-        return kind in self._purgers or get_meta(sql, kind) is not None
-
     def _do(self, job: Job) -> None:
         if job.subject:
-            self._purgers[job.kind](purges.user_in(job.subject))
+            if who := purges.user_in(self._database, job.subject):
+                self._purgers[job.kind](who)
             purges.complete(self._database, job.kind, [job.subject])
-            self._database.scrub()  # The job held the user's name.
+            self._workers.wake([scrubbing.KIND])
         elif self._projection:
             self._projection.do(job)
 

@@ -6,7 +6,6 @@ A window's buffer is lines of JSON: its base, then the log's tail, oldest first.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from athena_core.circuit_breaker import CircuitBreaker
@@ -40,13 +39,14 @@ class WindowCache:
         """Follow a commit. One that did more than append is not followed, which voids the cache."""
         owner, appended = tables.owner, tables.log.appended
         has_all = owner.messages == before.messages + len(appended)
-        if not has_all or owner.epoch != before.epoch or tables.conversations.rebased:
+        is_edited = (owner.epoch, owner.edits) != (before.epoch, before.edits)
+        if not has_all or is_edited or tables.conversations.rebased:
             return
         keys, lines = Keys(owner.who), defaultdict(list)
         for logged in appended:
             lines[keys.buffer(logged.message.conversation)].append(_line(logged))
         additions = {key: _joined(more) for key, more in lines.items()}
-        old = _stamp(replace(before, seq=before.seq - 1))  # Taking the lock had raised it.
+        old = _stamp(before)
         self._breaker.attempt(lambda: self._server.advance(keys, old, _stamp(owner), additions))
 
     def purge(self, who: Who) -> None:

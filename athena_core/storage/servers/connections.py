@@ -13,7 +13,6 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 from athena_core import forks
 from athena_core.errors import StoreError
 from athena_core.storage.database import Row
-from athena_core.storage.servers import planner
 
 T = TypeVar("T")
 PATIENCE = 5  # Seconds to wait for a server that is away.
@@ -26,12 +25,8 @@ _DEFAULTS = {
     "keepalives_idle": 10,
     "tcp_user_timeout": 30_000,
 }
-# Keep-alives free the locks of a worker whose machine has vanished.
-_SESSION = f"""
-SET default_transaction_isolation = 'read committed'; SET lock_timeout = '120s';
-SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4;
-{planner.SETTINGS}
-"""
+# Nothing outlives a transaction, not even a prepared statement, so a pooler may share the links.
+_FIXED = {"client_encoding": "UTF8", "autocommit": True, "prepare_threshold": None}
 _inherited: list[object] = []  # Pools from before a fork. Their sockets are the parent's to close.
 
 
@@ -68,7 +63,7 @@ class Connections:
     """Lends links, each of which commits every statement until it is told to BEGIN."""
 
     def __init__(self, options: dict[str, Any]) -> None:
-        self._options = {**_DEFAULTS, **options, "client_encoding": "UTF8", "autocommit": True}
+        self._options: dict[str, Any] = _DEFAULTS | options | _FIXED
         self._lock, self._closed = threading.Lock(), False
         self._pool: ConnectionPool[Link] | None = None
         self._knock()
@@ -115,7 +110,6 @@ class Connections:
                 self._pool = ConnectionPool(
                     connection_class=Link,
                     kwargs=self._options,
-                    configure=_configure,
                     min_size=1,
                     max_size=MOST_LINKS,
                     num_workers=1,
@@ -124,7 +118,3 @@ class Connections:
                 )
                 self._close_pool = weakref.finalize(self, self._pool.close, 1)
             return self._pool
-
-
-def _configure(link: Link) -> None:
-    link.execute(_SESSION)

@@ -1,8 +1,7 @@
-"""What PostgreSQL's planner is told. Its plans are cached, and must suit the largest user."""
+"""Which statistics PostgreSQL's planner keeps. Its plans must suit the largest user."""
 
 from athena_core.storage.database import Sql
 
-SETTINGS = "SET enable_seqscan = off; SET jit = off"
 TABLES = (
     "SELECT relname FROM pg_class "
     "WHERE relkind = 'r' AND starts_with(relname, 'athena_') AND pg_table_is_visible(oid)"

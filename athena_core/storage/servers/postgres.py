@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from itertools import count
@@ -10,7 +10,7 @@ from time import monotonic
 from typing import Any, TypeVar
 
 from athena_core.errors import StoreError, needs_extra
-from athena_core.storage.database import ConnectionLostError, Row, Sql
+from athena_core.storage.database import ConflictError, ConnectionLostError, Row, Sql, Write
 from athena_core.storage.servers import planner, urls
 
 with needs_extra("postgres"):
@@ -22,7 +22,23 @@ with needs_extra("postgres"):
 T = TypeVar("T")
 Cursor = psycopg.Cursor[Row]
 
-_LOCK = 0x617468656E61  # The advisory lock that writers share, and exclusive ones do not.
+_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
+# Writers share this advisory lock, and exclusive ones do not.
+_LOCK = (
+    f"SELECT set_config('lock_timeout', '120s', true), pg_advisory_xact_lock{{}}({0x617468656E61})"
+)
+# Keep-alives free the locks of a worker whose machine has vanished.
+_KEEP_ALIVE = (
+    "SET LOCAL tcp_keepalives_idle = 10; SET LOCAL tcp_keepalives_interval = 5; "
+    "SET LOCAL tcp_keepalives_count = 4"
+)
+# Only an error stops the rest of a pipeline. This one explains itself in the server's log.
+_GUARDED = (
+    "WITH changed AS ({} RETURNING 1) SELECT CAST(CASE COUNT(*) WHEN 1 THEN '1' "
+    "ELSE 'another Athena worker wrote first, and this one will retry' END AS INT) FROM changed"
+)
+_CONFLICTS = ("22P02", "23505")  # That error, and a duplicate key.
+_ROWS_AN_INSERT = 200
 _ROWS_BETWEEN_LOOKS = 500  # At whether the planner's statistics are outgrown.
 _CURES = {  # By the start of the SQLSTATE.
     "25006": "Give the URL of the primary server.",
@@ -58,50 +74,84 @@ class Postgres:
         with self._started(partial(_rows, statement, values)) as (_, rows):
             return rows
 
-    def run_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+    def run_many(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
         if not (cursor := self._thread.cursor):
             with self.transaction():
                 self.run_many(statement, rows)
             return
-        every = list(rows)
-        self._new_rows += len(every)
+        self._new_rows += len(rows)
         with self._explaining():
-            if len(every) == 1:  # A pipeline is slower for one row.
-                _rows(statement, every[0], cursor)
-            elif every:
-                cursor.executemany(_numbered(statement), every)
+            if len(rows) == 1:  # A pipeline is slower for one row.
+                _rows(statement, rows[0], cursor)
+            elif rows:
+                _send([Write(statement, rows)], cursor)
+
+    def read_many(self, statement: str, rows: Sequence[Sequence[Any]]) -> list[list[Row]]:
+        def read(cursor: Cursor) -> list[list[Row]]:
+            cursor.executemany(_numbered(statement), rows, returning=True)
+            return [result.fetchall() for result in cursor.results()]
+
+        if cursor := self._thread.cursor:
+            with self._explaining():
+                return read(cursor)
+        with self._started(read) as (_, results):
+            return results
 
     @contextmanager
     def transaction(self, *, exclusive: bool = False) -> Iterator[Sql]:
-        begin = f"BEGIN; SELECT pg_advisory_xact_lock{'' if exclusive else '_shared'}({_LOCK})"
-        with self._started(lambda cursor: cursor.execute(begin.encode())) as (cursor, _):
-            self._thread.cursor = cursor
-            try:
-                yield self
-                if exclusive:  # Only these make tables.
-                    planner.configure(self)
-                with self._explaining():
-                    cursor.connection.commit()
-            except BaseException:
-                with suppress(psycopg.Error):
-                    cursor.connection.rollback()
-                raise
-            finally:
-                self._thread.cursor = None
+        with self._begun(
+            f"{_BEGIN}; {_KEEP_ALIVE}; {_LOCK.format('' if exclusive else '_shared')}"
+        ):
+            yield self
+            if exclusive:  # Only these make tables.
+                planner.configure(self)
+        self._analyse_if_grown()
+
+    def commit(self, guard: Write, writes: Sequence[Write], *, durable: bool = True) -> None:
+        # Always durable: were a commit undone by a crash, workers' indexes would be ahead of it.
+        steps = [Write(_BEGIN, [()]), Write(_LOCK.format("_shared"), [()])]
+        steps += [Write(_GUARDED.format(guard.statement), guard.rows), *writes]
+        # The guard makes it safe to repeat, if the link turns out to be dead.
+        with self._started(partial(_send, [*steps, Write("COMMIT", [()])])):
+            self._new_rows += sum(len(write.rows) for write in writes)
+        self._analyse_if_grown()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Sql]:
+        with self._begun("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"):
+            yield self
+
+    def tables(self) -> set[str]:
+        return {name for (name,) in self.run(planner.TABLES)}
+
+    def protect(self, tables: Sequence[str]) -> None:
+        pass  # Any change leaves the old row in the file until its space is used again.
+
+    def scrub(self) -> bool:
+        return True
+
+    def compact(self) -> None:
+        self.run(f"VACUUM (FULL, ANALYZE) {', '.join(sorted(self.tables()))}")
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _analyse_if_grown(self) -> None:
         if self._new_rows >= _ROWS_BETWEEN_LOOKS:
             self._new_rows = 0
             with suppress(StoreError):  # The commit stands, whatever becomes of this.
                 planner.analyse_outgrown(self)
 
-    def tables(self, sql: Sql) -> set[str]:
-        return {name for (name,) in sql.run(planner.TABLES)}
-
-    def scrub(self) -> None:
-        # This frees the rows' space but does not zero it. VACUUM FULL would stop every worker.
-        self.run(f"VACUUM (SKIP_LOCKED, TRUNCATE FALSE) {', '.join(self.tables(self))}")
-
-    def close(self) -> None:
-        self._pool.close()
+    @contextmanager
+    def _begun(self, begin: str) -> Iterator[None]:
+        with self._started(lambda cursor: cursor.execute(begin.encode())) as (cursor, _):
+            self._thread.cursor = cursor
+            try:
+                yield
+                with self._explaining():
+                    cursor.connection.commit()
+            finally:
+                self._thread.cursor = None
 
     @contextmanager
     def _started(self, first: Callable[[Cursor], T]) -> Iterator[tuple[Cursor, T]]:
@@ -121,6 +171,9 @@ class Postgres:
                 yield cursor, result
                 return
             finally:
+                if link.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+                    with suppress(psycopg.Error):
+                        link.rollback()
                 self._pool.give_back(link)
 
     @contextmanager
@@ -131,6 +184,8 @@ class Postgres:
             raise self._explained(error) from None  # Its details may quote a row.
 
     def _explained(self, error: psycopg.Error) -> StoreError:
+        if error.sqlstate in _CONFLICTS:
+            return ConflictError()
         cause = (error.diag.message_primary or str(error)).partition("\n")[0]
         if (cursor := self._thread.cursor) and cursor.connection.closed:
             return ConnectionLostError(
@@ -155,7 +210,19 @@ def _rows(statement: str, values: Sequence[Any], cursor: Cursor) -> list[Row]:
     return [] if cursor.rownumber is None else cursor.fetchall()
 
 
-@lru_cache(1024)
+def _send(writes: Sequence[Write], cursor: Cursor) -> None:
+    """Run writes without waiting for each one's reply, and plain inserts many rows at a time."""
+    with cursor.connection.pipeline():
+        for statement, rows in writes:
+            start, is_insert, marks = statement.partition(" VALUES ")
+            size = _ROWS_AN_INSERT if is_insert and marks.endswith("?)") else 1
+            for first in range(0, len(rows), size):
+                some = rows[first : first + size]
+                whole = f"{start}{is_insert}{', '.join([marks] * len(some))}"
+                cursor.execute(_numbered(whole), [value for row in some for value in row])
+
+
+@lru_cache(256)
 def _numbered(statement: str) -> bytes:
     numbers = count(1)
     return re.sub(r"\?", lambda _: f"${next(numbers)}", statement).encode()

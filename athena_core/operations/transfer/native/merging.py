@@ -73,7 +73,7 @@ class Merge:
                 self._chainer.close(conversation)
         recut = [
             chain
-            for chain in tables.chains.since(0)
+            for chain in tables.chains.all()
             if chain.conversation in continued and chain.members != self._members(chain.id)
         ]
         if recut:
@@ -113,7 +113,7 @@ class Merge:
     def _take_chains(self, reviewed: set[int]) -> None:
         """Take the chains that have the same messages here as there."""
         tables = self._tables
-        stored = {chain.id: chain for chain in tables.chains.since(0)}
+        stored = {chain.id: chain for chain in tables.chains.all()}
         loose = {number for numbers in self._loose().values() for number in numbers}
         waiting = jobs.subjects(tables.sql, "distill", tables.owner.id)
         for id, line in self._saved.chains.items():
@@ -141,7 +141,7 @@ class Merge:
 
     def _loose(self) -> dict[str, list[int]]:
         """Return the export's messages that no chain holds yet, by conversation."""
-        held = {number for chain in self._tables.chains.since(0) for number in chain.members}
+        held = {number for chain in self._tables.chains.all() for number in chain.members}
         loose: defaultdict[str, list[int]] = defaultdict(list)
         for id, name in self._saved.spoken.items():
             if name in self._growing and id not in self._gone and self._numbers[id] not in held:
@@ -157,7 +157,7 @@ class Merge:
                 self._chainer.seal(rest)
                 left.difference_update(rest)
         ends: dict[str, int] = {}
-        for chain in tables.chains.since(0):
+        for chain in tables.chains.all():
             ends[chain.conversation] = max(chain.members[-1], ends.get(chain.conversation, -1))
         for name in sorted(self._growing):
             self._reopen(name, sorted(left.intersection(loose.get(name, ()))), ends.get(name, -1))
@@ -182,7 +182,7 @@ class Merge:
         uses: defaultdict[int, list[Retrieval]] = defaultdict(list)
         for use in self._tables.retrievals.all():
             uses[use.message].append(use)
-        for chain in self._tables.chains.since(0):
+        for chain in self._tables.chains.all():
             events = {use.event: use.at for n in chain.members for use in uses.get(n, ())}
             if len(events) >= chain.strength:
                 used = max(chain.used, *events.values())

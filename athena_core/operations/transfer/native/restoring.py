@@ -9,6 +9,7 @@ from athena_core.engine.engine import Engine
 from athena_core.errors import InputError
 from athena_core.operations import add
 from athena_core.operations.chaining import Chainer
+from athena_core.operations.preparing import prepared
 from athena_core.operations.retention import enforce_cap
 from athena_core.operations.transfer.files import Part
 from athena_core.operations.transfer.native.merging import Merge
@@ -91,10 +92,9 @@ def _restore_user(
 
 
 def _embedded(engine: Engine, who: Who, batch: Sequence[LogEntry]) -> list[Staged]:
-    with engine.reading(who) as (tables, _, _):
-        known = tables.log.marks([entry.id for entry in batch])
+    known = engine.tables(who).log.marks([entry.id for entry in batch])
     fresh = [entry for entry in batch if isinstance(entry, Message) and entry.id not in known]
-    ready = {one.message.id: one for one in add.prepared(engine, fresh)}
+    ready = {one.message.id: one for one in prepared(engine, fresh)}
     return [ready.get(entry.id, entry) for entry in batch]
 
 
@@ -108,7 +108,7 @@ def _append(engine: Engine, tables: UserTables, batch: Sequence[Staged], tally: 
         for mark in (one for one in same if isinstance(one, Mark)):
             tables.log.append_tombstone(mark)
         # A message has no vectors yet only if its user was erased while this load ran.
-        ready = add.prepared(engine, [one for one in same if isinstance(one, Message)])
+        ready = prepared(engine, [one for one in same if isinstance(one, Message)])
         ready += [one for one in same if isinstance(one, Prepared)]
         tables.log.append(ready)
         tally.added += sum(one.message.role != "note" for one in ready)
@@ -126,7 +126,7 @@ def _count_known(
             tally.skipped[_KEPT] += old is not None
         elif old is None:
             tally.skipped[FORGOTTEN] += 1
-        elif _content(old.message) == _content(entry):
+        elif _content(old.message) == _content(entry) or add.is_original(entry, old.message):
             tally.known += entry.role != "note"
         else:
             raise InputError(

@@ -15,6 +15,7 @@ from athena_core.storage.log import Logged, Mark
 from athena_core.storage.note_log import pack_note
 from athena_core.storage.owners import Who
 from athena_core.storage.user_tables import UserTables
+from athena_core.storage.write_buffer import WriteBuffer
 
 Record = dict[str, Any]
 
@@ -29,11 +30,9 @@ def export(engine: Engine, path: PathLike, who: Who | None = None) -> int:
         for user in (
             owners.with_projects(engine.database, who) if who else owners.everyone(engine.database)
         ):
-            with engine.writing(user) as (
-                tables,
-                _,
-                _,
-            ):  # The lock keeps the records true to each other.
+            engine.update(user, lambda _: None)  # Closes idle chains.
+            with engine.database.snapshot() as sql:
+                tables = UserTables(WriteBuffer(engine.database), owners.find(sql, user))
                 for record in _records(tables) if tables.owner.id else ():
                     file.write(_encode(record) + "\n")
                     count += record["type"] == "message" and record["conversation"] != ""
@@ -85,7 +84,7 @@ def _retrievals(tables: UserTables, ids: dict[int, str]) -> Iterator[Record]:
 
 def _chains(tables: UserTables, ids: dict[int, str]) -> Iterator[Record]:
     waiting = jobs.subjects(tables.sql, "distill", tables.owner.id)
-    for chain in sorted(tables.chains.since(0), key=lambda chain: chain.members):
+    for chain in sorted(tables.chains.all(), key=lambda chain: chain.members):
         record = {"type": "chain", **chain._asdict(), "awaits_llm": chain.id in waiting}
         del record["codes"]
         yield record | {"members": [ids[number] for number in chain.members]}
