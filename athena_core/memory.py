@@ -191,8 +191,7 @@ class Memory(Displayed):
 
     def count(self) -> int:
         """Return the number of messages that `messages()` would give."""
-        with self._engine.reading(self._who) as (tables, _, _):
-            return tables.log.count()
+        return self._engine.tables(self._who).log.count()
 
     def chains(self) -> Records[Chain]:
         """Return the user's topics, oldest first, with their heat now."""

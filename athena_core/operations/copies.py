@@ -32,6 +32,7 @@ class Copies:
 
     def __init__(self, texts: Sequence[str], replies: Sequence[str] = ()) -> None:
         self._originals, self._texts = Originals(), [*texts, *replies]
+        self._said = texts
         self._terms = {term for text in self._texts for term in terms(text)}
         about = {term for text in texts for term in terms(text)} - SMALL_TALK
         for text in texts:
@@ -71,6 +72,10 @@ class Copies:
             return message
         text = text_of(payload.get("content"))
         return replace(message, text=text, safe_text=safe(text), payload=payload, metadata=metadata)
+
+    def is_restated_by(self, question: Message) -> bool:
+        """Tell whether a message says it all again, so that the replies to it copy that one."""
+        return all(text in without_contexts(question.text) for text in self._said)
 
     def is_quoted_by(self, text: str) -> bool:
         """Tell whether a note's text is a part of one of the texts, or has a copy in it."""

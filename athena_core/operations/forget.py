@@ -166,16 +166,7 @@ def _remove(
 ) -> None:
     """Delete messages, notes and their copies. Models run before the store is locked."""
     tables, indexes, _ = session
-    changed, hidden = dict[int, Message](), list[Withholding]()
-    for number, message, _ in copies.candidates(session, next(iter(turns.values()), None)):
-        if number in turns:
-            continue
-        if (cleared := copies.cleared(message)) is not message:
-            changed[number] = cleared
-        is_forgotten = bool(turns or unlogged) and copies.is_paraphrased_by(cleared)
-        if is_forgotten and (id := message.id) not in indexes.knowledge.withheld:
-            at = message.at.timestamp()
-            hidden.append(Withholding(source=id, at=at, number=number, origin="caller", request=id))
+    changed, hidden = _copies_in_log(session, copies, turns, hide=bool(turns or unlogged))
     rewritten = dict(zip(changed, prepared(engine, list(changed.values())), strict=True))
     affected = {n: one.message for n, one in turns.items()} | changed
     answers = _answers_quoting(tables, copies, affected, notes)
@@ -200,6 +191,29 @@ def _remove(
     for message in unlogged:
         tables.log.append_tombstone(mark_of(0, message))
     _clear_windows(tables, copies, [*(one.message for one in turns.values()), *unlogged])
+
+
+def _copies_in_log(
+    session: UserSession, copies: Copies, turns: Mapping[int, Logged], *, hide: bool
+) -> tuple[dict[int, Message], list[Withholding]]:
+    """Return the later messages with their copies blanked, and the notes that hide paraphrases."""
+    log, withheld = session.tables.log, session.indexes.knowledge.withheld
+    changed, hidden = {}, []
+    for number, message, _ in copies.candidates(session, next(iter(turns.values()), None)):
+        cleared, id = copies.cleared(message), message.id
+        is_close = hide and id not in withheld and copies.is_paraphrased_by(cleared)
+        if number in turns or (cleared is message and not is_close):
+            continue
+        question = log.last_question(message.conversation, 0, number)
+        is_answer = question and question.number not in turns and message.role != "user"
+        if turns and question and is_answer and copies.is_restated_by(question.message):
+            continue
+        if cleared is not message:
+            changed[number] = cleared
+        if is_close:
+            at = message.at.timestamp()
+            hidden.append(Withholding(source=id, at=at, number=number, origin="caller", request=id))
+    return changed, hidden
 
 
 def take_from_chains(

@@ -14,7 +14,7 @@ def stored_embedder(store: Store, *, create: bool = False) -> str | None:
     A file that does not exist is an error, unless `create` is set.
     """
     with closing(connect(store, create=create)) as database:
-        name = get_meta(database, "embedder") if database.tables(database) else None
+        name = get_meta(database, "embedder") if database.tables() else None
     return name.decode() if name else None
 
 

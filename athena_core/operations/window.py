@@ -20,10 +20,8 @@ _TRIMMERS = Recent(Trimmer)
 
 def read_window(engine: Engine, who: Who, conversation: str, budget: int) -> list[Message]:
     """Return the conversation's newest whole turns."""
-    with (
-        engine.reading(who) as (tables, _, _),
-        engine.replicas.window_source(tables, conversation) as source,
-    ):
+    tables = engine.tables(who)
+    with engine.replicas.window_source(tables, conversation) as source:
         newest_first = _backwards(tables.log, conversation, source, budget // MESSAGE_OVERHEAD)
         entries = (Entry(message, payload_of(message)) for message in newest_first)
         trimmer = _TRIMMERS.get(engine, who, conversation, budget)

@@ -75,6 +75,9 @@ class MessageIndex:
         self._append([row for row in rows if row[2]])
         if not old and self.size == before:
             return
+        if len(old) == self.size - 1:
+            vars(self).update(vars(MessageIndex()))
+            return
         changed = np.unique(self._places[[*old, *range(before, self.size)]])
         self.code_sum -= self.codes[old].sum(axis=0, dtype=np.int64)
         kept = np.delete(np.arange(self.size), old)

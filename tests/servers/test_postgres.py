@@ -228,7 +228,7 @@ def test_a_turn_reads_few_rows_of_a_large_user_among_small_ones(open_athena, bac
         for number in range(150):
             athena.memory(f"small{number}").add([user("Hello."), assistant("Hi.")])
         large = athena.memory("large")
-        large.add([user(f"Parcel {number} came.") for number in range(2000)])
+        large.add([user(f"Parcel {number} came.") for number in range(8000)])
         for number in range(30):
             large.recall(f"When did parcel {number} come?")
             large.add("Thanks.")
@@ -239,4 +239,4 @@ def test_a_turn_reads_few_rows_of_a_large_user_among_small_ones(open_athena, bac
         "WHERE relid = 'athena_messages'::regclass",
         backend["store"],
     )
-    assert 2000 <= rows_read < 10_000  # Loading the index reads each row once.
+    assert 8000 <= rows_read < 20_000  # Loading the index reads each row once.

@@ -14,8 +14,11 @@ _COLUMNS = (
 
 def configure(sql: Sql) -> None:
     """Set which statistics are kept of the columns for which that is not set yet."""
-    # Samples of users' text would outlive an erasure.
-    texts = "atttypid IN ('text'::regtype, 'bytea'::regtype) AND attstattarget IS DISTINCT FROM 0"
+    # Samples of users' text, or of its hashes, would outlive an erasure.
+    texts = (
+        "(atttypid IN ('text'::regtype, 'bytea'::regtype) OR attname ~ '(_key|digest)$') "
+        "AND attstattarget IS DISTINCT FROM 0"
+    )
     for table, column in sql.run(_COLUMNS + texts):
         sql.run(f'ALTER TABLE "{table}" ALTER "{column}" SET STATISTICS 0')
     # Where most users are small, reading all of a user's rows would look as cheap as a look-up.
