@@ -28,7 +28,7 @@ from athena_core.text.tokens import count_tokens
 
 # Shares of the budget.
 WHOLE_SHARE = 0.5  # The best matches are shown whole up to here.
-WHOLE_SHARE_OF_COUNT = 0.25
+WHOLE_SHARE_OF_STATEMENTS = 0.35
 GISTS_SHARE = 0.8  # A summary's best steps have the gist of their replies up to here.
 METHOD_SHARES = (0.14, 0.09, 0.06)  # The replies to the best matches, when they are asked about.
 
@@ -85,7 +85,9 @@ class Coverage:
         days = [(period.start.toordinal(), period.end.toordinal()) for period in named]
         most = budget // (STEP // 2) + 1
         if self._wanted - set(terms(" ".join(period.phrase for period in named))):
-            steps = steps_on_subject(index, ranking.offers(_WIDER * budget, fill=True))
+            steps = steps_on_subject(
+                index, ranking.offers(_WIDER * budget, fill=True), self._wanted
+            )
         else:
             steps = steps_in_period(index, days, most)
         return self._told(list(islice(spread(steps), most)), budget, form is Form.SUMMARY)
@@ -116,14 +118,15 @@ class Coverage:
         self, offers: Sequence[Offer], form: Form
     ) -> Iterator[tuple[Offer, Entry]]:
         budget, quote = self._budget, self._quote
-        room = (WHOLE_SHARE_OF_COUNT if form is Form.COUNT else WHOLE_SHARE) * budget
+        is_person = {o.number: is_from_person(self._index, o.number) for o in offers}
+        room = (WHOLE_SHARE_OF_STATEMENTS if form is Form.STATEMENTS else WHOLE_SHARE) * budget
         whole: list[Offer] = []
         for offer in offers:
             is_best = (offer.score == 1 or not whole) and offer.tokens <= _MOST_OF * budget
-            if is_best or (room > 0 and offer.tokens <= max(room, SHORT)):
+            is_wanted = is_person[offer.number] or form is not Form.STATEMENTS
+            if is_best or (is_wanted and room > 0 and offer.tokens <= max(room, SHORT)):
                 whole.append(offer)
                 room -= offer.tokens + FRAMING_TOKENS
-        is_person = {o.number: is_from_person(self._index, o.number) for o in offers}
         rest = [o for o in offers if o not in whole and (is_person[o.number] or o.matched)]
         # What people tell each other is not padded with requests, so less of it can be spared.
         kept = {

@@ -18,7 +18,7 @@ from athena_core.operations.coverage import Coverage
 from athena_core.operations.inspection import recurring_topic
 from athena_core.operations.quoting import Quoter
 from athena_core.recall import entries
-from athena_core.recall.intents import Intent
+from athena_core.recall.intents import Form, Intent
 from athena_core.recall.layout import Entry, Part
 from athena_core.recall.packing import Group, Offerings
 from athena_core.recall.question import Question
@@ -98,6 +98,7 @@ class Offering:
             repairs=repairs,
             resumed=resumed,
             topics=list(self._matching_topics(best[:RETRIEVED])),
+            statements=list(passages.values()) if intent.form is not Form.MATCHES else [],
             leading=[passages[offer] for offer in best[:1] if offer in passages],
             profile=self._profile(offers, nearer, share) if self._settings.profile else [],
             linked=list(map(self._with_changes, *self._from_graph())),

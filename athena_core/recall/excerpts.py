@@ -105,7 +105,7 @@ def key_sentences(text: str, wanted: Set[str], tokens: float) -> str:
             told.update(*(found[place].terms | found[place].specifics for place in group))
     text = _joined((place, found[place].text) for place in sorted(chosen))
     is_cut = chosen and any(sentence.terms for sentence in found[max(chosen) + 1 :])
-    return f"{text.removesuffix('…')}…" if is_cut else text
+    return f"{text.rstrip('.…')}…" if is_cut else text
 
 
 def without_requests(text: str, wanted: Set[str]) -> str:

@@ -45,6 +45,9 @@ _METHOD = re.compile(
     r"(?i)\bhow (?:did|have|has|had) (?:i|we|you|my|our)\b"
     r"|\bwhat (?:\w+ ){0,2}did you (?:advise|recommend|suggest)\b"
 )
+_OWN_PAST = re.compile(r"(?i)\b(?:(?:did|have|had|was) i|(?:what|when) (?:is|was) my)\b")
+_YES_OR_NO = re.compile(r"(?i)\W*(?:did|have|had|was)\b")
+_ADVICE = re.compile(r"(?i)\b(?:should|best|help me|(?:can|could|would) i|you)\b")
 _OURS = re.compile(r"(?i)\b(?:i|my|we|our|happened|so far|recap)\b")
 _WITH_MATERIAL = re.compile(  # Then it is the material that is to be summarised, and not the past.
     r"(?is)^.{400}|\n.*\n|\b(?:below|following|attached|summari[sz]e (?:this|these|it))\b"
@@ -76,8 +79,8 @@ class Form(Enum):
     """The best passages whole, and then the key sentences of the rest."""
     METHOD = auto()
     """The same, with the gist of the replies to the best: "How did you help me plan the move?"."""
-    COUNT = auto()
-    """The same, with more of the user's statements and fewer whole passages, to add up."""
+    STATEMENTS = auto()
+    """The same, with as many of the user's own statements as fit, to add up or to compare."""
     SUMMARY = auto()
     """An outline of what the user said, with the gist of the replies."""
     ORDER = auto()
@@ -107,7 +110,7 @@ def intent_of(question: str, need: Need, visible: Sequence[Message]) -> Intent:
     """Read a question, and the chat request that it is part of."""
     form = _form(question, need)
     subject = question
-    if form in (Form.SUMMARY, Form.ORDER, Form.COUNT):
+    if form in (Form.SUMMARY, Form.ORDER) or _ACROSS.search(question):
         parts = sentences(" ".join(_FRAMING.sub("", question).split()))
         subject = " ".join(filter(terms, parts))
     is_chatter = PLEASANTRIES.issuperset(words(question))
@@ -130,6 +133,13 @@ def _form(question: str, need: Need) -> Form:
         return Form.SUMMARY
     if _METHOD.search(question):
         return Form.METHOD
-    if _COUNT.search(question):
-        return Form.COUNT if is_overview or _ACROSS.search(question) else Form.MATCHES
+    is_count = _COUNT.search(question)
+    if is_count and (is_overview or _ACROSS.search(question)):
+        return Form.STATEMENTS
+    if (
+        _OWN_PAST.search(question)
+        and not _ADVICE.search(question)
+        and (is_count or not is_overview or _YES_OR_NO.match(question))
+    ):
+        return Form.STATEMENTS
     return Form.SUMMARY if is_overview else Form.MATCHES

@@ -1,7 +1,7 @@
 """Chooses the steps of an outline: the user's messages on a subject, spread over its whole span."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from athena_core.recall.message_index import NEXT_TURN, PREVIOUS, TURN, MessageIndex
 from athena_core.recall.passages import ASSISTANT
 from athena_core.recall.ranking import Offer
-from athena_core.text.traits import TRAITS
+from athena_core.text.traits import TRAITS, term_id
 
 _PARTS = 8  # A span of time is cut into this many parts, each of which should have its steps.
 _CROWDING = 0.5  # A step is worth less by this power of the steps already taken from its part.
@@ -28,28 +28,29 @@ class Step(NamedTuple):
     why: str
 
 
-def steps_on_subject(index: MessageIndex, offers: Sequence[Offer]) -> list[Step]:
+def steps_on_subject(index: MessageIndex, offers: Sequence[Offer], wanted: Set[str]) -> list[Step]:
     """Return the messages that were offered, or whose replies were."""
     own: dict[int, Offer] = {}
     replied: dict[int, float] = {}
     rows: dict[int, int] = {}
     for offer in sorted(offers, key=lambda offer: offer.score):
         if row := _request_behind(index, index.rows_of([offer.number])[0]):
-            number = int(index.numbers[row])
-            rows[number] = row
+            rows[number := int(index.numbers[row])] = row
             if number == offer.number:
                 own[number] = offer
             else:
                 replied[number] = offer.score
+    records = index.records[list(rows.values())]
+    scores = np.array(
+        [(own[n].score if n in own else 0) + _REPLY_WEIGHT * replied.get(n, 0) for n in rows]
+    )
+    scores *= 1 + _SPECIFIC * np.minimum(records["traits"][:, _SPECIFICS], 1).sum(axis=1)
+    scores *= 1 + _shares_held(index, list(rows), wanted)
     return [
         Step(
-            number,
-            float(index.records["time"][row]),
-            ((own[number].score if number in own else 0) + _REPLY_WEIGHT * replied.get(number, 0))
-            * (1 + _SPECIFIC * np.minimum(index.records["traits"][row, _SPECIFICS], 1).sum()),
-            own[number].why if number in own else "its reply is on the subject",
+            number, time, score, own[number].why if number in own else "its reply is on the subject"
         )
-        for number, row in rows.items()
+        for number, time, score in zip(rows, records["time"].tolist(), scores.tolist(), strict=True)
     ]
 
 
@@ -103,6 +104,15 @@ def is_between_people(index: MessageIndex, number: int) -> bool:
     row = index.numbers[: index.size].searchsorted(number)
     roles = index.records["role"][[row, index.links[index.links[row, TURN], NEXT_TURN]]]
     return bool(roles.max() < ASSISTANT)
+
+
+def _shares_held(index: MessageIndex, numbers: Sequence[int], wanted: Set[str]) -> np.ndarray:
+    """Return the weight of the wanted terms in each whole message, as a part of the highest."""
+    held = np.zeros(len(numbers))
+    for rows in index.postings.find(list(map(term_id, wanted))):
+        held += np.isin(numbers, index.numbers[rows]) * np.log(index.size / (1 + len(rows)))
+    shares: np.ndarray = held / max(held.max(initial=0), 1e-6)
+    return shares
 
 
 def _parts(times: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ T = TypeVar("T")
 REQUESTS_SHARE = 1 / 3
 REPAIRS_SHARE = 0.7
 RESUME_SHARE = 0.5
+STATEMENTS_SHARE = 0.7
 TOPICS_SHARE = 0.15
 LINKED_SHARE = 0.15
 OPENING_SHARE = 0.08
@@ -37,6 +38,8 @@ class Offerings:
     """Earlier failures like the one at hand, each with what ended it."""
     resumed: list[Entry] = field(default_factory=list)
     topics: list[Entry] = field(default_factory=list)
+    statements: list[Entry] = field(default_factory=list)
+    """The passages, if the request asks what was said. Then most go before the profile."""
     leading: list[Entry] = field(default_factory=list)
     """The passages that match well enough to go before the profile."""
     profile: list[Group] = field(default_factory=list)
@@ -72,6 +75,7 @@ class Packer:
         )
         passages = _in_turns(m.passages for m in memories)
         before = page.room
+        self._add_passages(_in_turns(m.statements for m in memories), STATEMENTS_SHARE * budget)
         self._add_passages(
             _in_turns(m.leading for m in memories), LEAD_SHARE * budget + page.title_cost
         )
