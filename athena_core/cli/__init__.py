@@ -31,7 +31,7 @@ app = _command_group(
     *(inspect.recall, inspect.search, inspect.show, inspect.report),
     *(edit.remember, edit.instruct, edit.revise, edit.retract, edit.restore),
     *(edit.forget, edit.erase),
-    *(maintain.consolidate, maintain.rebuild, maintain.reembed),
+    *(maintain.consolidate, maintain.rebuild, maintain.compact, maintain.reembed),
     *(hooks.hook, hooks.hook_settings, serving.mcp),
 )
 app.add_typer(

@@ -25,6 +25,13 @@ def rebuild(place: Place, as_json: AsJson = False) -> None:
     print_result({"messages": count}, f"Read {counted(count, 'message')} again.", as_json=as_json)
 
 
+def compact(place: Place, as_json: AsJson = False) -> None:
+    """Give back the disk space that deletions left."""
+    with open_store(place) as athena, progress_bar("Compacting"):
+        athena.compact()
+    print_result({"compacted": True}, "Compacted.", as_json=as_json)
+
+
 def reembed(place: Place, as_json: AsJson = False) -> None:
     """Convert a store to the model in --embedder."""
     from athena_core.views.wording import counted

@@ -108,3 +108,15 @@ def test_rebuild_learns_from_messages_that_were_never_read(run, store):
 
     assert run("rebuild").out == "Read 1 message again.\n"
     assert "walnuts" in texts(run, "facts")[0]
+
+
+def test_compact_gives_back_the_space_of_an_erased_user(run, store):
+    with Athena(store, embedder=BagOfWords(), extractor=False) as athena:
+        athena.memory("ines").remember("My kayak is blue.")
+        athena.memory("tomas").add([f"Message {n}. " * 20 for n in range(500)])
+        athena.erase("tomas")
+    before = store.stat().st_size
+
+    assert run("compact").out == "Compacted.\n"
+    assert store.stat().st_size < before / 2
+    assert texts(run, "facts") == ["My kayak is blue."]

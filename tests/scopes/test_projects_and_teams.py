@@ -2,7 +2,7 @@
 
 import pytest
 
-from athena_core import InputError
+from athena_core import BearerTokens, InputError
 from tests.support.chats import texts
 
 POLICY = "Returns are free for 30 days."
@@ -51,6 +51,18 @@ def test_users_lists_projects_and_erase_covers_them(athena):
     assert [(one.name, one.projects) for one in athena.users()] == [("ines", ("shop",))]
     athena.erase("ines")
     assert (athena.users(), len(athena.users(shared=True))) == ([], 1)
+
+
+def test_a_token_opens_one_users_memory_until_they_are_erased(athena, backend):
+    with BearerTokens(backend["store"]) as tokens:
+        token, other = tokens.create("ines", tenant="acme"), tokens.create("ines")
+        athena.memory("ines", tenant="acme").add("Hello")
+        athena.compact()
+        assert (tokens.verify(token).tenant, tokens.verify(token).user) == ("acme", "ines")
+
+        athena.erase("ines", tenant="acme")
+
+        assert (tokens.verify(token), tokens.grants()) == (None, [tokens.verify(other)])
 
 
 def test_a_teams_items_are_labelled_and_share_the_budget(athena):

@@ -1,5 +1,6 @@
 """Generated sequences of operations, after which no handle shows a word from another memory."""
 
+import json
 import random
 from itertools import product
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import pytest
 
 from athena_core import Athena, InputError, rebuild
 from tests.scopes.reading import FirstWordExtractor
-from tests.support.chats import assistant, bytes_in, user
+from tests.support.chats import assistant, bytes_in, call, result, user
 from tests.support.embedders import BagOfWords
 
 STEPS = 90
@@ -86,6 +87,9 @@ class Walk:
         for saying in self.random.sample(SAYINGS, 2):
             text = saying.format(WORDS[owner])
             memory.add([user(text), assistant(f"So: {text}")])
+        for id, outcome in (("first", "Error: no such kayak"), ("retry", "Found the kayak")):
+            arguments = json.dumps({"kayak": WORDS[owner], "attempt": id})
+            memory.add([call(id, arguments=arguments), result(id, f"{outcome} {WORDS[owner]}")])
         memory.add(user(f"Where does {WORDS[owner]} grow?", metadata={"plain": True}))
         self.findable.add(owner)
 
