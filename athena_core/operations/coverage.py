@@ -33,13 +33,14 @@ GISTS_SHARE = 0.8  # A summary's best steps have the gist of their replies up to
 METHOD_SHARES = (0.14, 0.09, 0.06)  # The replies to the best matches, when they are asked about.
 
 # Tokens.
+LEAST_WHOLE = 350  # Of whole passages, if the budget allows.
 SHORT = 60  # A passage up to this size is never shortened among matches.
 STEP, GIST = 36, 36  # What a step and its reply get at least.
 EXCERPT = 45
 LONGEST_EXCERPT = 150
 
 _WIDER = 8  # Budgets' worth of passages to make excerpts of.
-_MOST_OF = 0.8
+_MOST_OF = 0.8  # The share of a budget that one passage may take.
 _LAST_EXCHANGES = 3
 _LOOKED_BACK = 60  # Messages.
 
@@ -85,9 +86,8 @@ class Coverage:
         days = [(period.start.toordinal(), period.end.toordinal()) for period in named]
         most = budget // (STEP // 2) + 1
         if self._wanted - set(terms(" ".join(period.phrase for period in named))):
-            steps = steps_on_subject(
-                index, ranking.offers(_WIDER * budget, fill=True), self._wanted
-            )
+            offers = ranking.offers(_WIDER * budget, fill=True)
+            steps = steps_on_subject(index, offers, self._wanted)
         else:
             steps = steps_in_period(index, days, most)
         return self._told(list(islice(spread(steps), most)), budget, form is Form.SUMMARY)
@@ -119,7 +119,8 @@ class Coverage:
     ) -> Iterator[tuple[Offer, Entry]]:
         budget, quote = self._budget, self._quote
         is_person = {o.number: is_from_person(self._index, o.number) for o in offers}
-        room = (WHOLE_SHARE_OF_STATEMENTS if form is Form.STATEMENTS else WHOLE_SHARE) * budget
+        share = WHOLE_SHARE_OF_STATEMENTS if form is Form.STATEMENTS else WHOLE_SHARE
+        room = max(share * budget, min(LEAST_WHOLE, _MOST_OF * budget))
         whole: list[Offer] = []
         for offer in offers:
             is_best = (offer.score == 1 or not whole) and offer.tokens <= _MOST_OF * budget
@@ -138,12 +139,10 @@ class Coverage:
         whole, rest = ([o for o in some if o.number in logged] for some in (whole, rest))
         shares = iter(METHOD_SHARES if form is Form.METHOD else ())
         for offer in whole:
-            if entry := quote(logged[offer.number], offer):
+            if entry := quote(one := logged[offer.number], offer):
                 yield offer, entry
                 if is_person[offer.number] and not offer.start and (share := next(shares, 0)):
-                    yield from self._gist_of_reply(
-                        logged[offer.number], offer.score, share * budget
-                    )
+                    yield from self._gist_of_reply(one, offer.score, share * budget)
         trim = partial(without_requests, wanted=self._wanted)
         shorten = partial(key_sentences, wanted=self._wanted, tokens=EXCERPT)
         for offer in rest:
@@ -167,7 +166,8 @@ class Coverage:
                 continue
             texts.add(text)
             new = [entry]
-            if with_replies and used < GISTS_SHARE * budget:
+            # The reply to a statement that has changed since would only repeat what is outdated.
+            if with_replies and not entry.remark and used < GISTS_SHARE * budget:
                 replies = self._gist_of_reply(one, entry.item.score, max(GIST, each))
                 new += (reply for _, reply in replies)
             told += new

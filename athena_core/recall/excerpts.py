@@ -16,6 +16,7 @@ from athena_core.text.terms import terms
 CHARACTERS_A_TOKEN = 4.3
 _READ = 6000  # Characters of a long text that an excerpt is chosen from.
 _LONGEST = 320  # A longer sentence is cut, at a comma if there is one.
+_CONSIDERED = 12  # Sentences.
 _SELF_CONTAINED = 7  # A statement of this many terms needs no question after it to have a subject.
 
 _FILLER = SMALL_TALK | frozenset(
@@ -93,10 +94,12 @@ def key_sentences(text: str, wanted: Set[str], tokens: float) -> str:
         is_request = _OPENING_REQUEST.match(sentence.text) or sentence.text.endswith(":")
         return (value + 0.1 * len(news)) * (0.5 if is_request else 1) * (1 if place else 1.3)
 
-    left = {place for place, sentence in enumerate(found) if sentence.terms}
+    places = (place for place, sentence in enumerate(found) if sentence.terms)
+    left = set(sorted(places, key=worth, reverse=True)[:_CONSIDERED])
     while left and room > 0:
         left.remove(best := max(left, key=lambda place: (worth(place), -place)))
-        group = {best} | {n for n in left & {best + 1} if _REVISING.match(found[n].text)}
+        is_revised = any(_REVISING.match(after.text) for after in found[best + 1 : best + 2])
+        group = {best, best + 1} - chosen if is_revised else {best}
         size = sum(len(found[place].text) for place in group)
         if chosen and worth(best) < 1.5:
             break
@@ -143,7 +146,7 @@ def gist(reply: str, asked: str, tokens: float) -> str:
 
     chosen: list[int] = []
     for_points = min(0.6 * room, sum(len(point) + 2 for point in points))
-    for place in sorted(range(len(found)), key=worth, reverse=True)[:8]:
+    for place in sorted(range(len(found)), key=worth, reverse=True)[:_CONSIDERED]:
         size = len(found[place].text)
         if found[place].terms and (not chosen or size <= room - for_points):
             chosen.append(place)

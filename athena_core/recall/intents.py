@@ -136,10 +136,7 @@ def _form(question: str, need: Need) -> Form:
     is_count = _COUNT.search(question)
     if is_count and (is_overview or _ACROSS.search(question)):
         return Form.STATEMENTS
-    if (
-        _OWN_PAST.search(question)
-        and not _ADVICE.search(question)
-        and (is_count or not is_overview or _YES_OR_NO.match(question))
-    ):
+    is_own_past = _OWN_PAST.search(question) and not _ADVICE.search(question)
+    if is_own_past and (is_count or not is_overview or _YES_OR_NO.match(question)):
         return Form.STATEMENTS
     return Form.SUMMARY if is_overview else Form.MATCHES

@@ -144,10 +144,10 @@ class Packer:
         reserve = self._reserve(tokens + self._page.title_cost)
         for entry in entries:
             is_told = any((entry.item.origin, id) in self._told for id in entry.item.sources)
-            if (entry.item.kind == "pattern" or not is_told) and not self._page.says(
-                entry.item.text
-            ):
-                self._page.add([entry], reserve=reserve)
+            if (is_told and entry.item.kind != "pattern") or self._page.says(entry.item.text):
+                continue
+            if self._page.add([entry], reserve=reserve) and entry.item.kind == "message":
+                self._facts[entry.item.origin, entry.item.sources[0]].append(entry)
 
     def _is_news(self, entry: Entry) -> bool:
         keys = [(entry.item.origin, id) for id in entry.item.sources]

@@ -188,3 +188,54 @@ def test_a_follow_up_in_a_new_conversation_gets_the_last_matter(memory, talk, fo
 
     assert "My parcel from Lindqvist has not arrived." in text
     assert "trace parcel 7731" in text
+
+
+def test_the_last_matter_is_told_once(memory, talk):
+    talk("The roof needs new slates.")
+
+    assert memory.recall("Where did we leave off with the roof?").text.count("new slates") == 1
+
+
+def test_a_denial_is_shown_with_what_it_denies(memory, talk):
+    talk("I have never hired a roofer.")
+    for n in range(12):
+        talk(
+            f"What does roofer number {n} do?", assistant(f"A roofer is hired by the day. {ADVICE}")
+        )
+    talk("I hired a roofer called Hartley.")
+
+    text = memory.recall("Have I ever hired a roofer?", budget=300).text
+
+    assert text.index("never hired a roofer") < text.index("roofer called Hartley")
+
+
+def test_a_question_about_advice_gets_the_main_points_of_a_long_reply(memory, talk):
+    points = [
+        "Photograph the damage",
+        "Ring the insurer",
+        "Collect three quotes",
+        "Book scaffolding",
+    ]
+    detail = "Take your time over this, and keep a written note of whatever is agreed. " * 9
+    reply = "\n\n".join(f"{n}. **{point}**: {detail}" for n, point in enumerate(points, 1))
+    for n in range(4):
+        talk(f"Roof repair question {n}?", assistant(f"A roof repair needs a plan. {detail * 2}"))
+    talk("A storm hit my roof. Help me plan the repair.", assistant(reply))
+
+    text = memory.recall("How did you help me plan the roof repair after the storm?").text
+
+    assert all(point in text for point in points)
+
+
+def test_a_step_comes_with_what_changed_it_and_without_its_reply(memory, talk, extractor):
+    extractor.clauses = [
+        Clause("fact", "I live in Ghent", value="Ghent", predicate="lives in"),
+        Clause("fact", "I moved to Porto", value="Porto", predicate="lives in", change=0.9),
+    ]
+    talk("I live in Ghent, and my roof leaks.", assistant("Ghent has many roofers."))
+    talk("I moved to Porto.")
+
+    text = memory.recall("Summarise my roof.").text
+
+    assert "my roof leaks. [no longer current; since 10 Mar 2025: I moved to Porto]" in text
+    assert "many roofers" not in text
