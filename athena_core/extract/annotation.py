@@ -10,6 +10,7 @@ from athena_core.notes import Alias, Directive, Note, Statement
 from athena_core.readings import Clause
 from athena_core.records import Message
 from athena_core.text.dates import expiry
+from athena_core.text.lexicon import ROLE_WORDS
 
 _ABOUT_THE_USER = re.compile(r"(?i)(?:the )?user(?:['’]s)?$")
 _PRONOUN = re.compile(r"(?i)(s?hes?|they|theyre|his|her|their|its?)(?:['’]\w+)?$")
@@ -26,8 +27,9 @@ def annotate(message: Message, number: int, clauses: Sequence[Clause], follows: 
     """Return a message's notes. `follows` is the id of its speaker's message just before."""
     if message.role == "note":
         clauses = [_remembered(message, clauses)]
-    elif follows and not clauses and _is_correction(message.safe_text):
-        clauses = [Clause("correction", message.safe_text.strip(), change=1.0)]
+    elif follows and _is_correction(message.safe_text):
+        sure = [replace(clause, change=1.0) for clause in clauses if clause.kind != "unsure"]
+        clauses = sure or [Clause("correction", message.safe_text.strip(), change=1.0)]
     notes: list[Note] = []
     subject = ""
     for clause in clauses:
@@ -97,7 +99,8 @@ def _with_subject(clause: Clause, earlier: str) -> Clause:
     if clause.predicate == "leads" and people and projects:
         return replace(clause, subject=people[0], value=projects[0])
     subject = re.sub(r"(?i)^(my|our|the) ", "", clause.subject)
-    if not subject or _ABOUT_THE_USER.match(clause.subject):
+    is_users = clause.predicate in ROLE_WORDS and "'s " not in clause.text  # "My boss is Tom."
+    if not subject or is_users or _ABOUT_THE_USER.match(clause.subject):
         return replace(clause, subject="")
     if _PRONOUN.match(subject):
         return replace(clause, subject=earlier or subject)

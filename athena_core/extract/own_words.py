@@ -45,7 +45,10 @@ _PASTE_BEGINS = rf"""(?mx)
           | (?!note:)(?:{_MATERIAL}|{_HANDLING})\b[^\n.:]{{0,40}}:(?!//|\d))
       | {_HANDLING}\ (?:this|these|the\ following|the\ \w+\ below)\b)
 """
-_TAKEN_BACK = r"\W*(?:lol\W+|ha(?:ha)?\W+|ok(?:ay)?\W+)?(?:(?:just|only) (?:kidding|joking)|jk|not really|as if|i wish)\W*$"
+_TAKEN_BACK = r"""(?x)
+    \W*(?:(?:lol|ha|haha|ok|okay)\W+)?
+    (?:(?:just|only)\ (?:kidding|joking)|jk|not\ really|as\ if|i\ wish)\W*$
+"""
 # What came before this was pasted.
 _PASTE_ENDED = rf"""(?mx)
     ^[ \t]*(?:(?:best|kind|warm)\ )?(?:regards|sincerely|best|cheers|thanks|thank\ you),

@@ -9,11 +9,16 @@ from athena_core.readings import Clause, Summary
 from athena_core.records import Message
 from athena_core.text.lexicon import SMALL_TALK
 from athena_core.text.sentences import sentences
+from athena_core.text.speakers import name_label
 from athena_core.text.terms import terms, words
 from athena_core.text.tokens import count_tokens
 
 BUDGET = 60  # Tokens.
 LASTING_HARM = 0.55  # A fact below this is a taste, which must be used to be promoted.
+_WHO = frozenset(
+    {"name", "age", "lives in", "works at", "works as", "studies", "speaks", "partner", "manager"}
+    | {"relation", "goes by", "pet", "leads", "decided"}
+)  # Facts with these predicates say who somebody is, and last whatever their harm.
 _CHARACTERS = 4  # A first guess at a token's length, which saves counting every sentence.
 _LONGEST_SENTENCE = 200
 _READ = {"user": 1200, "assistant": 400}  # Characters of each message.
@@ -69,7 +74,7 @@ def clipped(text: str, length: int) -> str:
 
 def _lasts(clause: Clause) -> bool:
     if clause.kind in ("fact", "unsure"):
-        return clause.harm >= LASTING_HARM and not clause.temporary
+        return (clause.harm >= LASTING_HARM or clause.predicate in _WHO) and not clause.temporary
     return clause.kind == "instruction"
 
 
@@ -91,7 +96,10 @@ def _sentences(messages: Sequence[Message], clauses: Sequence[Clause]) -> Iterat
                 if s[-1] in ".!。"
             )
             continue
-        own, speaker = [c for c in clauses if c.text in message.safe_text], message.name or ""
+        own, speaker = (
+            [c for c in clauses if c.text in message.safe_text],
+            name_label(message.name) if message.name else "",
+        )
         for sentence in whole:
             if not any(c.text in sentence or sentence in c.text for c in own):
                 yield _Sentence(speaker, sentence, frozenset(terms(sentence)), 1)

@@ -8,7 +8,8 @@ from pathlib import Path
 import orjson
 
 from athena_core.knowledge.runs import Run
-from athena_core.text.lexicon import REGIONS
+from athena_core.readings import Clause
+from athena_core.text.lexicon import REGIONS, ROLE_WORDS
 
 WEIGHTS_FILE = Path(__file__).with_name("succession.json")
 
@@ -22,7 +23,8 @@ ONE_VALUE = frozenset(
     | {"plan", "income"}
 )
 """A new value replaces the old, if it comes with a word of change."""
-_ONE_NAME = frozenset(("lives in", "works at", "manager"))  # No word of change is needed.
+# For these, a new name of the right kind needs no word of change.
+_ONE_NAME = {"lives in": "place", "works at": "organisation", "manager": "person"}
 
 
 def pair_features(old: Run, new: Run, cosine: float, best_cosine: float) -> dict[str, float]:
@@ -83,28 +85,38 @@ def surely_ends(old: Run, new: Run, chance: float | None, *, is_likeliest: bool)
     if said.source == old.statements[-1].source or old.subject != new.subject:
         return False
     is_announced = max(after.change, after.end) >= 0.5
-    if is_one_valued(new) and after.predicate == before.predicate and after.end < 0.5:
+    is_same_slot = bool(after.predicate) and after.predicate == before.predicate
+    names_it = bool(old.value_terms) and old.value_terms <= new.terms
+    if is_same_slot and is_one_valued(new) and after.end < 0.5:
         is_other = not (old.value_terms <= new.value_terms or new.value_terms <= old.value_terms)
-        is_meant = is_announced or _are_rival_names(old, new)
-        if is_other and is_meant and (chance is None or chance >= SURE_OF_ONE_VALUE):
+        is_likely = is_announced and (chance is None or chance >= SURE_OF_ONE_VALUE)
+        if is_other and (is_likely or _are_rival_names(old, new)):
             return True
+    if not (is_announced and is_likeliest):
+        return False
     # Wrongly ending an allergy is the worst mistake, so the words must name what they end.
-    is_named = before.harm < 1.7 or not old.value_terms.isdisjoint(new.terms)
-    return is_announced and is_likeliest and is_named and (chance or 0) >= SURE
+    if before.predicate == "allergic to":
+        return names_it and after.end >= 0.5
+    return (chance or 0) >= (SURE_OF_ONE_VALUE if is_same_slot and names_it else SURE)
+
+
+def takes_the_role(old: Run, new: Run) -> bool:
+    """Tell whether `new` gives a new manager or partner, and `old` speaks of the former one."""
+    words = ROLE_WORDS.get(new.clause.predicate, frozenset())
+    return new.clause.change >= 0.3 and not words.isdisjoint(old.terms)
 
 
 def _are_rival_names(old: Run, new: Run) -> bool:
     """Tell whether both values are names that exclude each other, as two towns do."""
-    if new.clause.predicate not in _ONE_NAME or new.subject.startswith("my "):
+    if new.subject.startswith("my ") and new.clause.change < 0.5:
         return False  # Two of "my friend" may be two friends.
-    names = [
-        next(
-            (n.casefold() for n, kind in r.clause.names if n in r.clause.value and kind != "role"),
-            "",
-        )
-        for r in (old, new)
-    ]
-    return all(names) and (names[0] in REGIONS) == (names[1] in REGIONS)
+    first, second = map(_named_value, (old.clause, new.clause))
+    return bool(first and second) and (first in REGIONS) == (second in REGIONS)
+
+
+def _named_value(clause: Clause) -> str:
+    kind = _ONE_NAME.get(clause.predicate)
+    return next((n.casefold() for n, k in clause.names if k == kind and n in clause.value), "")
 
 
 @cache

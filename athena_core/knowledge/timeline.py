@@ -13,10 +13,11 @@ from athena_core.knowledge.succession import (
     is_one_valued,
     pair_features,
     surely_ends,
+    takes_the_role,
 )
 from athena_core.models.vectors import READER_DIMENSIONS, Vectors
 from athena_core.notes import Statement
-from athena_core.text.lexicon import is_negated
+from athena_core.text.lexicon import ROLE_WORDS, is_negated
 
 SAME_TOPIC = 0.85  # The cosine from which two statements of one value say the same.
 _RECENT = 1024  # Older runs are found by their words and predicate, not by their vectors.
@@ -84,7 +85,10 @@ class Timeline:
         is_close = any(old.topic @ topic >= _WORTH_COMPARING for old in found)
         if not (is_news or is_close or is_one_valued(new)):
             return
-        for key in (*sorted(new.terms), _keys(new)[0]):
+        for key in (
+            *sorted(new.terms | ROLE_WORDS.get(new.clause.predicate, set())),
+            _keys(new)[0],
+        ):
             found |= dict.fromkeys(shelf.by_key.get(key, [])[-_BY_TERM:])
         found |= dict.fromkeys(
             r for r in self.by_source.get(said.follows, ()) if r.clause.kind == kind
@@ -116,8 +120,9 @@ class Timeline:
         ]
         scored.sort(key=lambda pair: (pair[0], pair[1].position), reverse=True)
         for rank, (chance, old) in enumerate(scored):
-            is_rival = is_one_valued(new) and _keys(old)[0] == _keys(new)[0]
             known = chance if old.clause.vector and new.clause.vector else None
+            is_rival = is_one_valued(new) and _keys(old)[0] == _keys(new)[0]
+            is_rival = is_rival and (known is None or new.clause.change >= 0.3)
             is_fact = new.clause.kind == old.clause.kind == "fact"
             if (
                 is_fact
@@ -125,7 +130,7 @@ class Timeline:
                 and surely_ends(old, new, known, is_likeliest=not rank)
             ):
                 end_run(old, new)
-            elif (chance >= MAYBE and rank < _MOST_AMENDED) or (is_rival and known is None):
+            elif (chance >= MAYBE and rank < _MOST_AMENDED) or is_rival or takes_the_role(old, new):
                 old.amendments.append(new)
                 new.amends = new.amends or old
 

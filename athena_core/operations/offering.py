@@ -27,6 +27,7 @@ from athena_core.recall.selection import Audience, choose_profile
 from athena_core.records import Relation
 from athena_core.storage.chains import ClosedChain
 from athena_core.storage.owners import SHARED
+from athena_core.text.speakers import name_label
 
 RETRIEVED = 3  # The best matches, whose chains a recall warms.
 _HOTTEST = 4
@@ -240,7 +241,7 @@ def _labelled(offerings: Offerings, origin: str) -> Offerings:
     """Return a shared memory's offerings, each marked as its own."""
 
     def label(entry: Entry) -> Entry:
-        shared = f"shared by {entries.name_label(origin).removeprefix('someone ')}"
+        shared = f"shared by {name_label(origin).removeprefix('someone ')}"
         whose = shared if entry.label in ("", "fact") else f"{shared}, {entry.label}"
         part = (
             Part.TALK if entry.part is Part.PROFILE else entry.part

@@ -1,11 +1,7 @@
 """Each kind of memory as an entry on a page."""
 
-import json
-import re
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime, tzinfo
-from functools import lru_cache
 
 from athena_core.knowledge.runs import Run, said_at
 from athena_core.recall.layout import Entry, Part
@@ -14,13 +10,8 @@ from athena_core.records import Instruction, Item, ItemKind, Message, Pattern
 from athena_core.storage.chains import ClosedChain
 from athena_core.storage.log import Logged
 from athena_core.text.dates import periods, spell, sure_periods
+from athena_core.text.speakers import name_label
 from athena_core.text.tokens import count_tokens
-
-_PLAIN_NAME = re.compile(r"[^\W\d_][\w.'’@-]{0,39}(?: [^\W\da-z_][\w.'’-]{0,30}){0,2}")
-_LABELS = re.compile(
-    r"(?i)(users?|assistant|tool|system|developer|admin|operator|facts?|summary|still|pattern|shared"
-    r"|undated|quoted|the|always|never|notes?|action|fix|instructions?)\b"
-)
 
 
 def of_instruction(instruction: Instruction) -> Entry:
@@ -135,15 +126,6 @@ def days_meant(message: Message, offer: Offer) -> str:
     return next(
         (f"{p.phrase}: {p.label}" for p in named if offer.start <= p.offset < offer.end), ""
     )
-
-
-@lru_cache(maxsize=256)
-def name_label(name: str) -> str:
-    """Return a name as it is if it can only be taken for a name, and otherwise in quotes."""
-    is_plain = _PLAIN_NAME.fullmatch(name) and not _LABELS.match(
-        unicodedata.normalize("NFKC", name)
-    )
-    return name if is_plain else f"someone named {json.dumps(name, ensure_ascii=False)}"
 
 
 def _dated(item: Item, label: str, at: datetime, zone: tzinfo | None) -> Entry:

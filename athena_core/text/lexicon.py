@@ -36,6 +36,12 @@ SMALL_TALK = frozenset(
 )
 """The terms of pleasantries, the weather and the like, which say nothing of a topic."""
 
+ROLE_WORDS = {
+    "manager": frozenset(terms("boss manager supervisor")),
+    "partner": frozenset(terms("partner wife husband girlfriend boyfriend fiance fiancee gf bf")),
+}
+"""The terms for each role that one person holds at a time, by its predicate."""
+
 NEGATIONS = _listed("no not never dont doesnt cant cannot wont stop quit avoid without skip omit")
 
 REGIONS = frozenset(

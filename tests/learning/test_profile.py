@@ -197,5 +197,8 @@ def test_a_name_is_plainly_a_name(athena, clock, name):
     lines = sent(athena, "Where is the kayak?").splitlines()
 
     said = [line for line in lines if "kayak" in line or "French" in line]
-    assert len(said) == 2
-    assert all('someone named "' in line[:35] for line in said)
+    assert len(said) >= 2
+    assert all(
+        line.removeprefix("- ").removeprefix("summary: ").startswith('someone named "')
+        for line in said
+    )

@@ -52,7 +52,22 @@ def composites(lives: list[list[Example]], count: int, pick: random.Random) -> l
     remarks = [e for e in english if e.need == "-" and not e.before and 12 < len(e.text) < 160]
     # Rules are few, and people bury them in long messages.
     rules = [e for e in remarks if any(clause.kind == "rule" for clause in e.clauses)]
+    facts = [
+        e
+        for e in remarks
+        if len(e.clauses) == 1
+        and e.clauses[0].end - e.clauses[0].start >= len(e.text) - 1
+        and e.clauses[0].kind == "fact"
+        and len(e.text) < 50
+    ]
     joined = []
+    for first, second in (pick.sample(facts, 2) for _ in range(count // 6)):
+        text = first.text.rstrip(".")
+        clause = replace(first.clauses[0], end=min(first.clauses[0].end, len(text)))
+        text += pick.choice([" and ", " and ", ", and ", ", ", " but "])
+        joined.append(
+            Example(text + second.text, clauses=[clause, _shifted(second.clauses[0], len(text))])
+        )
     for remark in pick.choices(remarks, k=count) + pick.choices(rules, k=count // 6):
         first, *others = pick.sample(requests, pick.choice([1, 1, 1, 2, 3]))
         parts = [first, remark, *others] if pick.random() < 0.6 else [remark, first, *others]

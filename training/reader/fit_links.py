@@ -26,6 +26,7 @@ from training.reader.markup import Example
 Case = tuple[Mapping[str, float], bool]
 START = datetime(2025, 1, 1, tzinfo=UTC)
 PENALTY = 0.15
+AGAINST = ("bias", "below", "adds", "other", "the earlier")
 
 
 def cases(life: Sequence[Example], extractor: OnnxExtractor) -> Iterator[tuple[str, Case]]:
@@ -76,7 +77,9 @@ def regression(examples: Sequence[Case]) -> dict[str, float]:
         misfit = np.logaddexp(0, odds).sum() - labels @ odds + penalty @ weights**2
         return misfit, values.T @ (1 / (1 + np.exp(-odds)) - labels) + 2 * penalty * weights
 
-    weights = minimize(loss, np.zeros(len(names)), jac=True).x
+    # The linked pairs are few, so each weight is held to the sign that it must have.
+    bounds = [(None, 0) if name.startswith(AGAINST) else (0, None) for name in names]
+    weights = minimize(loss, np.zeros(len(names)), jac=True, bounds=bounds).x
     print(f"{len(labels)} pairs, of which {labels.sum():.0f} are linked")
     return dict(zip(names, weights.round(3).tolist(), strict=True))
 
