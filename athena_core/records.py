@@ -84,6 +84,8 @@ class Hit:
     score: float
     origin: str | None = None
     """The name of the shared memory that it comes from."""
+    text: str = ""
+    """What was searched: the message's safe text, and a line for each of its tool calls."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,7 +57,7 @@ class AthenaRetriever(BaseRetriever):
         filters = {name: options.get(name) for name in ("since", "until", "where")}
         return [
             Document(
-                hit.message.safe_text,
+                hit.text,
                 id=hit.message.id,
                 metadata={**labels(hit), "score": hit.score},
             )

@@ -33,7 +33,7 @@ class AthenaRetriever(BaseRetriever):
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         return [
             NodeWithScore(
-                node=TextNode(id_=hit.message.id, text=hit.message.safe_text, metadata=labels(hit)),
+                node=TextNode(id_=hit.message.id, text=hit.text, metadata=labels(hit)),
                 score=hit.score,
             )
             for hit in self._memory.search(query_bundle.query_str, k=self._k)

@@ -22,6 +22,7 @@ from athena_core.text.lexicon import ROLE_WORDS, is_negated
 SAME_TOPIC = 0.85  # The cosine from which two statements of one value say the same.
 _RECENT = 1024  # Older runs are found by their words and predicate, not by their vectors.
 _NEAREST, _BY_TERM, _MOST_AMENDED = 5, 2, 2
+_SHORT, _HINTS_AT_CHANGE = 6, 0.2  # Terms, and a probability.
 _WORTH_COMPARING = 0.6  # A cosine, for a statement that announces no change.
 
 
@@ -115,7 +116,7 @@ class Timeline:
 
     def _amend_facts(self, new: Run) -> None:
         scored = [
-            (chance_of_change("fact", evidence), old)
+            (chance_of_change("fact", evidence) if _is_telling(old, new) else 0.0, old)
             for old, evidence in self.candidates(new, "fact")
         ]
         scored.sort(key=lambda pair: (pair[0], pair[1].position), reverse=True)
@@ -179,6 +180,12 @@ def _keys(run: Run) -> tuple[object, object]:
         clause.end >= 0.5,
         is_negated(clause.text),
     )
+
+
+def _is_telling(old: Run, new: Run) -> bool:
+    """Tell whether likeness is evidence. One user's long statements are alike in any case."""
+    is_short = max(len(old.terms), len(new.terms)) <= _SHORT
+    return is_short or max(new.clause.change, new.clause.end) >= _HINTS_AT_CHANGE
 
 
 def _may_change(old: Run, new: Run) -> bool:

@@ -21,6 +21,7 @@ from athena_core.storage.database import Store
 from athena_core.storage.jobs import Job
 from athena_core.storage.log import END, Log
 from athena_core.storage.owners import Who
+from athena_core.validation import SYSTEM_ROLES
 
 _CONTEXT = 8  # Messages before the first that are looked through for the turn before it.
 
@@ -44,9 +45,8 @@ def rebuild(store: Store, *, extractor: Extractor | None = None) -> int:
         read = 0
         for who in owners.everyone(database):
             with engine.writing(who, settle=False) as (tables, _, _):
-                if tables.log.mask_again():
+                if any([tables.log.mask_again(), _index_again(tables.log)]):
                     tables.enqueue("embed")
-                _index_again(tables.log)
             read += _read_again(engine, who, 0, END)
         return read
 
@@ -59,9 +59,18 @@ def read_waiting(engine: Engine, job: Job) -> None:
         engine.extraction.breaker.reset()
 
 
-def _index_again(log: Log) -> None:
-    indexed = {n: (prepare(message).packed, codes) for n, message, codes in log.between() if codes}
+def _index_again(log: Log) -> bool:
+    """Make each index entry afresh, and tell whether any message must be embedded again.
+
+    Those with tool calls must, as an earlier release made no passages of their calls.
+    """
+    indexed = {
+        number: (prepare(message).packed, None if message.payload.get("tool_calls") else codes)
+        for number, message, codes in log.between()
+        if codes is not None and message.role not in SYSTEM_ROLES
+    }
     log.reindex(indexed)
+    return any(codes is None for _, codes in indexed.values())
 
 
 def _read_again(engine: Engine, who: Who, start: int, stop: int) -> int:

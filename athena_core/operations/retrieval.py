@@ -19,6 +19,7 @@ from athena_core.operations.learning import preceding
 from athena_core.operations.offering import RETRIEVED, Nearer, Offering
 from athena_core.operations.sync import tail_for
 from athena_core.readings import Need
+from athena_core.recall.calls import with_calls
 from athena_core.recall.intents import intent_of
 from athena_core.recall.layout import Page
 from athena_core.recall.packing import Offerings, Packer
@@ -120,7 +121,8 @@ def search(
             best = _rank(indexes, Question(text, vector, now), k=k, among=among).best(k)
             logged = tables.log.numbered([number for number, _ in best])
         origin = who.name if who.scope == SHARED and who != asker.who else None
-        hits += (Hit(logged[n].message, score, origin) for n, score in best if n in logged)
+        found = ((logged[n].message, score) for n, score in best if n in logged)
+        hits += (Hit(message, score, origin, with_calls(message)) for message, score in found)
     return sorted(hits, key=lambda hit: -hit.score)[:k]
 
 

@@ -70,6 +70,12 @@ def calls_in(message: Message) -> list[ToolCall]:
     return list(map(ToolCall, message.payload.get("tool_calls") or ()))
 
 
+def with_calls(message: Message) -> str:
+    """Return a message's safe text, and a line for each of its calls."""
+    lines = (message.safe_text, *(call.line() for call in calls_in(message)))
+    return "\n".join(filter(None, lines))
+
+
 def _parsed(text: str) -> Any:
     try:
         return json.loads(text)

@@ -277,8 +277,8 @@ def test_habits_and_repeated_facts_are_patterns(athena, clock, memory):
 
 
 def test_no_jumble_breaks_the_reader(athena, clock, memory):
-    pieces = """I I'm my Ada Ada's live in Porto moved allergic to never always forget that , . ? : ( )
-        - … ' " ``` 7 yesterday 豆包 🎉 \u200b \ud83d \0 [SEP] İ need call me and not""".split()  # noqa: SIM905
+    pieces = """I I'm my Ada Ada's live in Porto moved allergic to never always forget that , . ?
+        : ( ) - … ' " ``` 7 yesterday 豆包 🎉 \u200b \ud83d \0 [SEP] İ need call me and not""".split()  # noqa: SIM905
     pick = random.Random(0)
     said = [
         pick.choice(" \n").join(pick.choices(pieces, k=pick.randint(1, 14))) for _ in range(300)

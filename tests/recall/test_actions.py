@@ -93,7 +93,8 @@ def test_a_call_is_found_by_its_name_and_arguments_and_shown_with_its_outcome(me
     [_, call, _] = work("Go on.", *did("book_table", {"place": "Zuma", "guests": 4}, "Ref 88Q"))
     work("The kayak is in the shed.")
 
-    assert memory.search("zuma")[0].message.id == call.id
+    [hit] = memory.search("zuma", k=1)
+    assert (hit.message.id, hit.text) == (call.id, "book_table(place=Zuma, guests=4)")
     for question in ("Did we book a table?", "What about Zuma?", "What is 88Q?"):
         text = memory.recall(question).text
         assert text.count('action: book_table(place=Zuma, guests=4) → "Ref 88Q"') == 1
