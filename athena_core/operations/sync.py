@@ -9,6 +9,7 @@ from athena_core.operations.forget import forgotten_among
 from athena_core.records import Message
 from athena_core.storage.codec import hash_of
 from athena_core.storage.log import Log, Mark
+from athena_core.text.copies import BLANK
 from athena_core.validation import SYSTEM_ROLES
 
 _RUN = 8  # Messages compared to choose between two places where a history could start.
@@ -24,8 +25,11 @@ def unstored(log: Log, conversation: str, history: Sequence[Message]) -> list[Me
     messages = list({message.id: message for message in messages}.values())
     marks = log.marks([message.id for message in messages])
     spoken = [message for message in messages if message.role not in SYSTEM_ROLES]
+    stored = tail_for(log, conversation, len(spoken))
+    originals = _original_hashes(log, stored, spoken)
     hashes = [marks[m.id].digest if m.id in marks else hash_of(m) for m in spoken]
-    tail = [mark.digest for mark in tail_for(log, conversation, len(spoken))]
+    hashes = [originals.get(digest, digest) for digest in hashes]
+    tail = [mark.digest for mark in stored]
     is_old = _align(tail, hashes)
 
     # A forgotten message may be said anew, but does not come back as part of the past.
@@ -40,6 +44,14 @@ def unstored(log: Log, conversation: str, history: Sequence[Message]) -> list[Me
 def tail_for(log: Log, conversation: str, length: int) -> list[Mark]:
     """Return as much of a conversation as a history of this length may reach back into."""
     return log.last_marks(conversation, 2 * length + 32)
+
+
+def _original_hashes(log: Log, stored: Sequence[Mark], given: Sequence[Message]) -> dict[int, int]:
+    """Return the stored hash of each message that `forget` blanked, by the hash of what is left."""
+    if not any(BLANK in message.text for message in given):
+        return {}
+    digests = {mark.number: mark.digest for mark in stored}
+    return {hash_of(message): digests[n] for n, message, _ in log.numbered(digests).values()}
 
 
 def _align(stored: Sequence[int], given: Sequence[int]) -> list[bool]:

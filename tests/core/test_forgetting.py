@@ -1,7 +1,14 @@
 import pytest
 
-from athena_core import Forgotten
+from athena_core import Athena, Forgotten
 from tests.support.chats import assistant, bytes_in, call, result, texts, user
+from tests.support.patterns import Patterns
+
+
+@pytest.fixture
+def athena(store, clock):
+    with Athena(store, extractor=Patterns(), clock=clock) as athena:
+        yield athena
 
 
 def test_a_message_goes_with_its_turns_replies(memory):

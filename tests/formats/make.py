@@ -7,6 +7,9 @@ from athena_core.storage.schema import FORMAT
 from tests.support.chats import assistant, call, result, user
 from tests.support.clock import Clock
 from tests.support.embedders import BagOfWords
+from tests.support.patterns import Patterns
+
+MODELS = {"embedder": BagOfWords(), "extractor": Patterns()}
 
 
 class Unreachable:
@@ -17,7 +20,7 @@ class Unreachable:
 def main():
     path, clock = Path(__file__).with_name(f"format-{FORMAT}.sqlite"), Clock()
     path.unlink(missing_ok=True)
-    with Athena(path, embedder=BagOfWords(), clock=clock) as athena:
+    with Athena(path, **MODELS, clock=clock) as athena:
         spring = athena.memory("ines", conversation="spring")
         spring.add({"role": "system", "content": "Be brief.", "id": "system"})
         for id, text in {
@@ -43,7 +46,7 @@ def main():
                 metadata={"n": 1},
             )
         )
-    with Athena(path, embedder=BagOfWords(), llm=Unreachable(), clock=clock) as athena:
+    with Athena(path, **MODELS, llm=Unreachable(), clock=clock) as athena:
         athena.memory("ines", conversation="summer").add(
             user("My kayak is in the shed.", id="kayak")
         )

@@ -12,6 +12,7 @@ from athena_core import Athena
 from tests.support.chats import assistant, user
 from tests.support.clock import Clock
 from tests.support.embedders import BagOfWords
+from tests.support.patterns import Patterns
 
 USERS = {("a", "b:c"): "alder", ("a:b", "c"): "birch"}  # Each marks all they say with a tree.
 SAYINGS = [
@@ -39,7 +40,7 @@ class Lives(RuleBasedStateMachine):
         self.said = {who: [] for who in USERS}
 
     def open(self, store):
-        return Athena(store, embedder=BagOfWords(), clock=self.clock)
+        return Athena(store, embedder=BagOfWords(), extractor=Patterns(), clock=self.clock)
 
     def both(self, who, conversation="default"):
         tenant, name = who

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from athena_core import Athena
+from tests.support.patterns import Patterns
 from tests.support.servers import Neo4jServer, NotInstalledError, PostgresServer, RedisServer
 
 
@@ -40,8 +41,9 @@ def backend(store):
 @pytest.fixture
 def open_athena(backend, clock):
     """Opens the test's store once more, as another worker would."""
+    usual = {"clock": clock, "extractor": Patterns()} | backend
     with ExitStack() as opened:
-        yield lambda **changes: opened.enter_context(Athena(**{"clock": clock} | backend | changes))
+        yield lambda **changes: opened.enter_context(Athena(**usual | changes))
 
 
 @pytest.fixture

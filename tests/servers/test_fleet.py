@@ -18,6 +18,7 @@ WRITER = f"""
     graph, cache, name, folder = sys.argv[2:]
     folder, settings = pathlib.Path(folder), Settings(idle_gap=timedelta(seconds=1))
     options = dict(graph=graph, cache=cache, embedder=BagOfWords(), settings=settings)
+    options |= dict(extractor=Patterns())
     with Athena(store, **options) as athena, open(folder / name, "w", buffering=1) as receipts:
         for turn in itertools.count():
             if (folder / "stop").exists():
@@ -88,7 +89,8 @@ def test_four_writers_lose_and_double_nothing_as_each_server_restarts(
 def test_a_process_may_fork_after_opening_and_exit_without_closing(backend, open_athena):
     program = """
         import os
-        athena = Athena(store, graph=sys.argv[2], cache=sys.argv[3], embedder=BagOfWords())
+        models = dict(embedder=BagOfWords(), extractor=Patterns())
+        athena = Athena(store, graph=sys.argv[2], cache=sys.argv[3], **models)
         def work(name):
             memory = athena.memory(name)
             for turn in range(5):

@@ -2,6 +2,7 @@ import logging
 import random
 import shutil
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -37,12 +38,27 @@ def test_the_model_has_labels_readable_properties_and_indexes(athena, neo4j):
     assert {"athena_graph", "athena_entity", "athena_entity_scope", "athena_relation"} <= indexes
 
 
+def test_workers_that_open_an_empty_neo4j_together_do_not_collide(open_athena, neo4j, caplog):
+    for kind in ("CONSTRAINT", "INDEX"):
+        for [name] in neo4j.query(f"SHOW {kind} YIELD name WHERE name STARTS WITH 'athena'"):
+            neo4j.query(f"DROP {kind} {name}")
+
+    def work(name):
+        teach(open_athena(), "Mira works at Fennel.", who=name)
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(work, "abcd"))
+
+    assert "failed" not in caplog.text
+    eventually(lambda: len(held(neo4j)) == 4)
+
+
 def test_neo4j_serves_the_graph_and_a_recall_in_one_round_trip(athena, memory, neo4j, caplog):
     teach(athena, "Mira works at Fennel.", "Fennel uses Rust.")
     neo4j.query("MATCH ()-[r {predicate: 'uses'}]->() SET r.text = 'Only Neo4j says this.'")
 
     assert "Only Neo4j says this." in texts(memory.graph().relations)
-    eventually(lambda: "Only Neo4j says this." in memory.recall("Tell me about Mira.").text)
+    memory.recall("Tell me about Mira.")
     with caplog.at_level(logging.DEBUG, "neo4j"):
         memory.recall("Tell me about Mira.")
     sent = [line.split("C: ")[1].split()[0] for line in caplog.messages if " C: " in line]

@@ -1,10 +1,8 @@
 import json
-import socket
 import subprocess
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 
 import psycopg
 import pytest
@@ -13,7 +11,8 @@ from athena_core import Athena, Reply, StoreError
 from tests.support import processes
 from tests.support.chats import assistant, texts, user
 from tests.support.embedders import BagOfWords
-from tests.support.servers import HOST, eventually
+from tests.support.relay import Relay
+from tests.support.servers import eventually
 
 
 @pytest.fixture
@@ -32,35 +31,6 @@ class CountingLLM:
 
 def links_named(name, postgres):
     return postgres.query(f"SELECT pid FROM pg_stat_activity WHERE application_name = '{name}'")
-
-
-@contextmanager
-def cutting_a_commit(port, *, delivered):
-    """Relay to PostgreSQL, and once `armed` is set, cut the link at the next COMMIT."""
-    armed = threading.Event()
-
-    def relay(source, target):
-        with suppress(OSError):
-            while data := source.recv(2**16):
-                if b"COMMIT\0" in data and armed.is_set():
-                    armed.clear()
-                    source.shutdown(socket.SHUT_RDWR)
-                    target.sendall(data if delivered else b"")
-                    break
-                target.sendall(data)
-            target.shutdown(socket.SHUT_WR)
-
-    def serve():
-        with suppress(OSError):
-            while True:
-                ends = listener.accept()[0], socket.create_connection((HOST, port))
-                for pair in (ends, ends[::-1]):
-                    threading.Thread(target=relay, args=pair, daemon=True).start()
-
-    with socket.create_server((HOST, 0)) as listener:
-        threading.Thread(target=serve, daemon=True).start()
-        yield listener.getsockname()[1], armed
-        listener.shutdown(socket.SHUT_RDWR)
 
 
 def test_workers_that_start_together_make_one_store_and_lose_nothing(open_athena):
@@ -161,8 +131,8 @@ def test_a_write_waits_for_a_lock_on_a_living_server(memory, backend):
 def test_a_commit_with_an_unknown_outcome_is_stored_once(
     open_athena, backend, postgres, delivered, method
 ):
-    with cutting_a_commit(postgres.port, delivered=delivered) as (port, armed):
-        athena = open_athena(store=backend["store"].replace(f":{postgres.port}", f":{port}"))
+    with Relay(postgres.port, delivered=delivered) as relay:
+        athena, armed = open_athena(store=relay.before(backend["store"])), relay.armed
         memory = athena.memory("ines")
         memory.add("yes")
         armed.set()
@@ -172,6 +142,37 @@ def test_a_commit_with_an_unknown_outcome_is_stored_once(
         assert not armed.is_set()
         assert texts(memory.messages()) == ["yes", "Once.", "Only."]
         athena.close()
+
+
+def test_a_turn_is_at_most_eight_round_trips(open_athena, backend, postgres, clock):
+    with Relay(postgres.port) as relay, open_athena(store=relay.before(backend["store"])) as athena:
+        memory, trips = athena.memory("ines"), []
+        for turn in range(60):
+            topic = ["sourdough bread rises", "kayak paddles break", "tax forms arrive"][turn // 5 % 3]
+            clock.advance(minutes=1)
+            before = relay.round_trips
+            memory.recall(f"When do {topic}?")
+            memory.add(user(f"I use Tool{turn} when {topic}.", id=f"question {turn}"))
+            memory.add(assistant(f"Yes, {topic} slowly."))
+            trips.append(relay.round_trips - before)
+
+        assert len(memory.chains()) > 5
+        assert max(trips[2:]) <= 8
+
+
+def test_closing_300_idle_conversations_takes_few_round_trips(
+    athena, open_athena, backend, postgres, clock
+):
+    for number in range(300):
+        athena.memory("ines", conversation=f"c{number}").add(f"I use Tool{number}.")
+    clock.advance(hours=1)
+
+    with Relay(postgres.port) as relay, open_athena(store=relay.before(backend["store"])) as other:
+        before = relay.round_trips
+        assert other.memory("ines").recall("Which tools do I use?").items
+        assert relay.round_trips - before < 50
+
+    assert athena.stats().chains == 300
 
 
 def test_a_closed_store_has_no_links_or_threads_and_says_so(open_athena, backend, postgres):
@@ -196,7 +197,7 @@ def test_a_newer_format_or_a_missing_database_is_refused(athena, open_athena, ba
         open_athena(store=backend["store"] + "_absent")
 
 
-def test_a_dump_restores_and_a_full_vacuum_clears_the_tables_files(open_athena, postgres, clock):
+def test_a_dump_restores_and_compact_clears_the_tables_files(open_athena, postgres, clock):
     for name in ("live", "restored"):
         postgres.query(f"CREATE DATABASE {name}")
     live = postgres.url("live")
@@ -214,7 +215,7 @@ def test_a_dump_restores_and_a_full_vacuum_clears_the_tables_files(open_athena, 
 
     assert b"Tartu" in files()
     athena.erase("Quillfeather")
-    postgres.query("VACUUM FULL", live)
+    athena.compact()
     assert [word for word in (b"Tartu", b"Quillfeather") if word in files()] == []
 
     dump = subprocess.check_output([postgres.programs / "pg_dump", "--format=custom", live])
@@ -230,7 +231,7 @@ def test_a_turn_reads_few_rows_of_a_large_user_among_small_ones(open_athena, bac
         large = athena.memory("large")
         large.add([user(f"Parcel {number} came.") for number in range(8000)])
         for number in range(30):
-            large.recall(f"When did parcel {number} come?")
+            large.recall(f"When did parcel {number} come?", budget=300)
             large.add("Thanks.")
     eventually(lambda: not links_named("counted", postgres))  # Each reports its counts as it ends.
 

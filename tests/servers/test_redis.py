@@ -27,10 +27,10 @@ def mark(redis, key, old, new):
 def test_keys_are_escaped_stamped_and_expire(athena, redis):
     memory = athena.memory("a:b*", tenant="café", conversation="x y")
     memory.add("Hello.")
-    memory.window(), memory.profile()
+    memory.window()
 
     prefix = "tenant:caf%C3%A9:user:a%3Ab%2A:"
-    keys = [prefix + end for end in ("conversation:x%20y:buffer", "core", "profile")]
+    keys = [prefix + end for end in ("conversation:x%20y:buffer", "core")]
     assert sorted(key.decode() for key in redis.client.scan_iter()) == keys
     assert all(redis.client.ttl(key) > 0 for key in keys)
     assert redis.client.hget(keys[1], "stamp").startswith(b"1:")
@@ -53,17 +53,6 @@ def test_a_turn_loop_on_two_workers_is_served_from_redis(memory, open_athena, re
     with closing(sqlite3.connect(store)) as database, database:
         database.execute("DELETE FROM athena_messages")
     assert texts(memory.window()) == window
-
-
-def test_the_profile_is_served_from_redis_until_something_is_learned(memory, redis):
-    memory.remember("I live in Porto.")
-    memory.profile()
-    mark(redis, "tenant:default:user:ines:profile", b"Porto", b"Cache")
-
-    memory.add("Thanks.")
-    assert [fact.value for fact in memory.profile()] == ["Cache"]
-    memory.remember("I work at Fennel.")
-    assert {fact.value for fact in memory.profile()} == {"Porto", "Fennel"}
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -140,7 +129,7 @@ def test_erasing_finds_orphaned_buffers_and_spares_other_keys(athena, memory, re
 
 @pytest.mark.parametrize("command", range(2))
 def test_a_read_in_flight_leaves_nothing_after_an_erasure(athena, open_athena, redis, command):
-    athena.memory("ines").remember("I live in Tartu.")
+    athena.memory("ines").add("I live in Tartu.")
     scripts = []
 
     class Interrupted(Redis):
@@ -152,7 +141,7 @@ def test_a_read_in_flight_leaves_nothing_after_an_erasure(athena, open_athena, r
             return super().execute_command(name, *arguments, **options)
 
     with Interrupted.from_url(redis.url) as client:
-        open_athena(cache=client).memory("ines").profile()
+        open_athena(cache=client).memory("ines").window()
 
     eventually(lambda: not athena.users() and not athena.stats().pending)
     assert redis.contents() == b""

@@ -8,12 +8,13 @@ PRELUDE = """
 import sys
 from athena_core import *
 from tests.support.embedders import BagOfWords
+from tests.support.patterns import Patterns
 store = sys.argv[1]
 """
 
 
 def start(program, store, *arguments):
-    """Start a Python program that has Athena's names, `BagOfWords` and `store`."""
+    """Start a Python program that has Athena's names, `BagOfWords`, `Patterns` and `store`."""
     command = [sys.executable, "-c", PRELUDE + dedent(program), store, *map(str, arguments)]
     return subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True)
 

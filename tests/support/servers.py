@@ -177,6 +177,39 @@ class PostgresServer(Server):
         return super().pids() + [pid for (pid,) in self.query("SELECT pid FROM pg_stat_activity")]
 
 
+class PgBouncer(Server):
+    """Pools one link to a new database in transaction mode, so all its clients share that link."""
+
+    account = PostgresServer.account
+
+    def __init__(self, postgres):
+        super().__init__()
+        self._postgres = postgres
+
+    def create(self):
+        self._program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        if not self._program:
+            raise NotInstalledError("PgBouncer")
+        database = f"pooled_{self.port}"
+        self._postgres.query(f"CREATE DATABASE {database}")
+        self.url = f"postgresql://athena:{IN_URL}@{HOST}:{self.port}/{database}"
+        (self.folder / "users").write_text(f'"athena" "{PASSWORD}"\n')
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n{database} = host={HOST} port={self._postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = {HOST}\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\n"
+            "pool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        if self.account:
+            shutil.chown(self.folder, self.account)
+
+    def command(self):
+        return [self._program, "pgbouncer.ini"]
+
+    def ping(self):
+        return self._postgres.query("SELECT 1", self.url)
+
+
 class RedisServer(Server):
     def create(self):
         if not shutil.which("redis-server"):
