@@ -66,14 +66,18 @@ class Engine:
         return now
 
     @contextmanager
-    def reading(self, who: Who) -> Iterator[UserSession]:
-        """Open a session that holds up no other user, and waits for no long write."""
+    def reading(self, who: Who, *, again: bool = False) -> Iterator[UserSession]:
+        """Open a session that holds up no other user, and waits for no long write.
+
+        With `again`, the same call has only just had one, so other processes are not looked for.
+        """
         slot = self.cache.slot(who)
         try:
             for is_settled in (False, True):
                 with slot.lock:
                     slot.wait_for_writer()
-                    now, owner = self.now(), owners.find(self.database, who)
+                    known = slot.indexes.owner.copy() if (again or is_settled) and slot.indexes else None
+                    now, owner = self.now(), known or owners.find(self.database, who)
                     if is_settled or not _is_due(owner, now):
                         try:
                             yield self._session(WriteBuffer(self.database), owner, slot, now)
@@ -87,11 +91,14 @@ class Engine:
 
     def tables(self, who: Who) -> UserTables:
         """Return a user's tables, for a read that needs no index and so no lock."""
-        owner = owners.find(self.database, who)
-        if self.settings.max_stored_tokens and _is_due(owner, self.now()):
-            self.update(who, lambda _: None)  # Closing a chain may delete messages.
-            owner = owners.find(self.database, who)
-        return UserTables(WriteBuffer(self.database), owner)
+        if self.settings.max_stored_tokens:
+            self.close_idle(who)  # Closing a chain may delete messages.
+        return UserTables(WriteBuffer(self.database), owners.find(self.database, who))
+
+    def close_idle(self, who: Who) -> None:
+        """Close a user's idle chains, if they have any."""
+        if _is_due(owners.find(self.database, who), self.now()):
+            self.update(who, lambda _: None)
 
     def last_tail(self, who: Who, conversation: str) -> list[Message] | None:
         """Return a conversation's end as this process last saw it, if it has that at hand."""
@@ -123,7 +130,7 @@ class Engine:
                         if settle and _is_due(owner, session.now):
                             self._settle(self, session)
                         result = change(session)
-                        if session.tables.sql.is_unused and not is_fresh and self._is_stale(owner):
+                        if not is_fresh and _is_unchanged(session, owner) and self._is_stale(owner):
                             raise ConflictError
                     return result
                 except Exception as error:  # Any error may come of reading a changing memory.
@@ -138,9 +145,8 @@ class Engine:
         self, who: Who, *, create: bool = False, settle: bool = True
     ) -> Iterator[UserSession]:
         """Open a session that is one transaction. On SQLite, it holds up every other writer."""
-        slot = self.cache.slot(who)
-        if settle and (not slot.indexes or _is_due(slot.indexes.owner, self.now())):
-            self.update(who, lambda _: None)  # Settles before the lock is taken.
+        if settle:
+            self.close_idle(who)  # Before the lock is taken.
         with self._lent(who) as holder, self._locked(holder, who, create, settle) as session:
             yield session
 
@@ -174,7 +180,7 @@ class Engine:
         owner.seq += 1
         with _rolling_back(holder, before), sql:
             yield session
-            if not owner.id or (sql.is_unused and owner.due == before.due):
+            if not owner.id or _is_unchanged(session, before):
                 return
             self.replicas.before_commit(session.tables, before)
             if not stored.id:
@@ -225,7 +231,7 @@ class Engine:
             self.embeddings.check(self.database)  # Another process may have converted the store.
             cached = holder.indexes = CachedIndexes(self.settings, stored)
         cached.see(stored)
-        tables = UserTables(sql, owner, cached.conversations)
+        tables = UserTables(sql, owner, cached.known)
         return UserSession(tables, UserIndexes(tables, cached, self.embeddings), now)
 
     def _is_stale(self, owner: Owner) -> bool:
@@ -242,6 +248,10 @@ def _rolling_back(holder: IndexHolder, before: Owner) -> Iterator[None]:
         else:
             holder.indexes = None  # They may be halfway through catching up.
         raise
+
+
+def _is_unchanged(session: UserSession, before: Owner) -> bool:
+    return session.tables.sql.is_unused and session.tables.owner.due == before.due
 
 
 def _leads_to(earlier: Owner, later: Owner) -> bool:

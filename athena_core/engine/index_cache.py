@@ -16,12 +16,12 @@ from athena_core.recall.catalog import Catalog
 from athena_core.recall.chain_index import ChainIndex
 from athena_core.recall.message_index import MessageIndex, Row
 from athena_core.settings import Settings
-from athena_core.storage.conversations import Conversation
+from athena_core.storage.known_rows import KnownRows
 from athena_core.storage.owners import Owner, Who
 
 _BYTES_A_USER = 12_000
 _BYTES_A_ROW = 1500
-_MOST_CONVERSATIONS = 16
+_MOST_KNOWN_BYTES = 400_000
 _USUAL_WRITE = 0.05  # Seconds.
 _LOADED_A_SECOND = 100e6  # Bytes of index.
 
@@ -40,7 +40,7 @@ class CachedIndexes:
     def __init__(self, settings: Settings, owner: Owner) -> None:
         self.owner = owner.copy()
         """As it was last seen. The next write is tried on this, without reading it again."""
-        self.conversations: dict[str, Conversation] = {}
+        self.known = KnownRows(owner.messages)
         self.tails: OrderedDict[str, Tail] = OrderedDict()
         self.messages, self.indexed = MessageIndex(), ReadSoFar()
         self.unindexed: list[Row] = []
@@ -55,12 +55,12 @@ class CachedIndexes:
     def nbytes(self) -> int:
         held = self.messages.nbytes + self.catalog.nbytes + self.chains.nbytes
         held += self.knowledge.nbytes + sum(tail.nbytes for tail in self.tails.values())
-        return _BYTES_A_USER + _BYTES_A_ROW * len(self.unindexed) + held
+        return _BYTES_A_USER + _BYTES_A_ROW * len(self.unindexed) + self.known.nbytes + held
 
     def see(self, owner: Owner) -> None:
         """Drop what cannot catch up with writes that were made elsewhere."""
-        if owner.seq != self.owner.seq or len(self.conversations) > _MOST_CONVERSATIONS:
-            self.conversations.clear()
+        if owner.seq != self.owner.seq or self.known.nbytes > _MOST_KNOWN_BYTES:
+            self.known = KnownRows(owner.messages)
         self.advance(owner)
 
     def advance(self, owner: Owner) -> None:
@@ -71,7 +71,7 @@ class CachedIndexes:
 
     def roll_back(self, before: Owner) -> None:
         """Drop whatever has read a write that was not committed."""
-        self.conversations.clear()
+        self.known = KnownRows(before.messages)
         self.tails.clear()
         if self.indexed.rows > before.messages or self.indexed.edits > before.edits:
             self.messages, self.indexed, self.unindexed = MessageIndex(), ReadSoFar(), []

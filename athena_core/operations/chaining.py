@@ -19,6 +19,7 @@ from athena_core.models.vectors import Vectors, quantise, unit
 from athena_core.notes import Promotion, Statement
 from athena_core.storage.chains import ClosedChain, Retrieval
 from athena_core.storage.conversations import Conversation
+from athena_core.storage.codec import within_calendar
 from athena_core.storage.log import Logged
 
 LONGEST_CHAIN = 200  # Messages. A safety limit only.
@@ -128,7 +129,7 @@ class Chainer:
         knowledge, id = self._indexes.knowledge, chain_id(first.id)
         shown = [m.message for m in members if m.message.id not in knowledge.withheld]
         summary = self._distil(shown, knowledge.clauses_in(numbers))
-        times = [member.message.at.timestamp() for member in members]
+        times = [within_calendar(member.message.at.timestamp()) for member in members]
         uses = {use.event: use.at for use in self._tables.retrievals.of(numbers)}
         return ClosedChain(
             id=id,
@@ -195,6 +196,8 @@ class Chainer:
         has_paused = abs(chain.started - earlier.ended) > self._settings.idle_gap.total_seconds()
         if earlier.conversation != chain.conversation or has_paused:
             return False
+        if earlier.members[-1] + 1 == chain.members[0]:
+            return True
         before = next(self._tables.log.backwards(chain.conversation, chain.members[0]), None)
         return before is not None and before.number == earlier.members[-1]
 

@@ -48,7 +48,8 @@ def recall(
 ) -> Context:
     """Return a context without the messages named in `exclude` or held in `visible`."""
     asked = safe(query)
-    audience = _audience(engine, asker, asked, visible)
+    reads_tail = engine.extraction.is_on and bool(asked.strip()) and not visible
+    audience = _audience(engine, asker, asked, _tail(engine, asker) if reads_tail else visible)
     intent = intent_of(_gist(asked), audience.need, visible)
     text = intent.subject
     vector, share = engine.embeddings.question(text), profile_share(audience, budget)
@@ -56,7 +57,7 @@ def recall(
     nearer, offered = Nearer(), list[Offerings]()
     matches: list[tuple[Who, int, dict[str, int]]] = []
     for who in asker.readable:
-        with engine.reading(who) as session:
+        with engine.reading(who, again=reads_tail and who == asker.who) as session:
             tables, indexes, _ = session
             seen, earlier = [], []
             if who == asker.who:
@@ -126,14 +127,16 @@ def search(
     return sorted(hits, key=lambda hit: -hit.score)[:k]
 
 
-def _audience(engine: Engine, asker: Asker, asked: str, visible: Sequence[Message]) -> Audience:
+def _tail(engine: Engine, asker: Asker) -> list[Message]:
+    with engine.reading(asker.who) as (tables, indexes, _):
+        tail = indexes.tail(tables.conversations.get(asker.conversation))
+        return [member.message for member in tail.members]
+
+
+def _audience(engine: Engine, asker: Asker, asked: str, history: Sequence[Message]) -> Audience:
     """Read the query as `add` reads it: with the turn before, and with no lock held."""
     need, speaker = Need(), None
     if engine.extraction.is_on and asked.strip():
-        if not (history := list(visible)):
-            with engine.reading(asker.who) as (tables, indexes, _):
-                tail = indexes.tail(tables.conversations.get(asker.conversation))
-                history = [member.message for member in tail.members]
         last = max((n for n, message in enumerate(history) if message.role == "user"), default=None)
         if last is not None and history[last].safe_text == asked:
             history, speaker = history[:last], history[last].name

@@ -1,11 +1,11 @@
 """Closed chains, and the retrievals that keep them warm."""
 
 import struct
-from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
 from athena_core.storage.database import Row
+from athena_core.storage.known_rows import KnownRows
 from athena_core.storage.owners import Owner
 from athena_core.storage.table import Table, for_each
 from athena_core.storage.write_buffer import WriteBuffer
@@ -56,8 +56,8 @@ _CHANGES = (
 class Chains(Table):
     """One user's closed chains. What a use changes is in a row of its own, apart from the text."""
 
-    def __init__(self, sql: WriteBuffer, owner: Owner) -> None:
-        super().__init__(sql, owner)
+    def __init__(self, sql: WriteBuffer, owner: Owner, known: KnownRows) -> None:
+        super().__init__(sql, owner, known)
         self._held: list[ClosedChain | str] = []
 
     def add(self, chain: ClosedChain) -> None:
@@ -106,15 +106,9 @@ class Chains(Table):
 class Retrievals(Table):
     """The uses of one user's messages, kept so that a chain that is cut later inherits them."""
 
-    def __init__(self, sql: WriteBuffer, owner: Owner) -> None:
-        super().__init__(sql, owner)
-        self._first_new = owner.messages
-        self._known: defaultdict[int, set[Retrieval]] = defaultdict(set)
-        self._was_read: set[int] = set()
-
     def record(self, retrievals: Collection[Retrieval]) -> None:
         for use in retrievals:
-            self._known[use.message].add(use)
+            self._known.retrievals[use.message].add(use[1:])
         self._write(
             "INSERT INTO athena_retrievals VALUES (?, ?, ?, ?)",
             [(self._owner.id, *retrieval) for retrieval in retrievals],
@@ -125,17 +119,18 @@ class Retrievals(Table):
         uses = self.of(messages)
         self._write(
             "DELETE FROM athena_retrievals WHERE owner = ? AND message = ?",
-            [(self._owner.id, number) for number in messages if self._known.pop(number, None)],
+            [(self._owner.id, n) for n in messages if self._known.retrievals.pop(n, None)],
         )
         self.record([use._replace(message=heir) for use in uses])
 
     def of(self, messages: Collection[int]) -> list[Retrieval]:
         """Return the uses of some messages. Each message's are read only once."""
-        unread = [n for n in messages if n < self._first_new and n not in self._was_read]
-        for row in for_each(self._peek, f"{_USES} AND message IN (...)", unread):
-            self._known[row[0]].add(Retrieval(*row))
-        self._was_read.update(unread)
-        return [use for number in messages for use in self._known.get(number, ())]
+        known = self._known
+        unread = [n for n in messages if n < known.first_new and n not in known.retrievals_read]
+        for number, event, at in for_each(self._peek, f"{_USES} AND message IN (...)", unread):
+            known.retrievals[number].add((event, at))
+        known.retrievals_read.update(unread)
+        return [Retrieval(n, *use) for n in messages for use in known.retrievals.get(n, ())]
 
     def all(self) -> list[Retrieval]:
         return [Retrieval(*row) for row in self._read(_USES)]

@@ -1,7 +1,7 @@
 """Messages as bytes. The standard library's JSON is used as it can hold lone surrogates."""
 
 import json
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from athena_core.chat.shapes import role_of
@@ -9,8 +9,19 @@ from athena_core.ids import fingerprint
 from athena_core.records import Message
 from athena_core.text.content import text_of
 
+FIRST_SECOND = datetime(2, 1, 1, tzinfo=UTC).timestamp()
+LAST_SECOND = datetime(9998, 12, 31, tzinfo=UTC).timestamp()
+
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _decode = json.JSONDecoder().raw_decode
+
+
+def within_calendar(seconds: float) -> float:
+    """Return a time, moved out of the years 1 and 9999, in which arithmetic on dates overflows.
+
+    `add` refuses those, but an older store may hold them. Only what is derived from them is moved.
+    """
+    return min(max(seconds, FIRST_SECOND), LAST_SECOND)
 
 
 def pack(value: Any) -> bytes:

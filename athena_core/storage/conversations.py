@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from athena_core.records import Message
 from athena_core.storage.codec import body_of, message_of, pack, unpack
 from athena_core.storage.log import Logged
-from athena_core.storage.owners import Owner
 from athena_core.storage.table import Table, key_of
-from athena_core.storage.write_buffer import WriteBuffer
 
 _SELECT = (
     "SELECT (SELECT conversation FROM athena_messages m WHERE m.owner = c.owner "
@@ -30,9 +28,6 @@ class Conversation:
     due: float | None = None
     """When its open chain goes idle."""
 
-    def copy(self) -> "Conversation":
-        return Conversation(self.name, self.newest, self.opened, self.due)
-
 
 @dataclass(frozen=True, slots=True)
 class WindowBase:
@@ -49,21 +44,19 @@ WindowSource = tuple[WindowBase, Iterator[Logged]]
 class Conversations(Table):
     """One user's conversations. A row has no name: that is read from its newest message."""
 
-    def __init__(self, sql: WriteBuffer, owner: Owner, known: dict[str, Conversation]) -> None:
-        super().__init__(sql, owner)
-        self._known = known
-        self.rebased = False
-        """Whether a window was set, for the cache."""
+    rebased = False
+    """Whether a window was set, for the cache."""
 
     def get(self, name: str) -> Conversation:
-        if name not in self._known:
+        known = self._known.conversations
+        if name not in known:
             rows = self._peek(
                 "SELECT newest, opened, due FROM athena_conversations "
                 "WHERE owner = ? AND name_key = ?",
                 key_of(name),
             )
-            self._known[name] = Conversation(name, *rows[0]) if rows else Conversation(name)
-        return self._known[name].copy()
+            known[name] = rows[0] if rows else (-1, None, None)
+        return Conversation(name, *known[name])
 
     def all(self) -> list[Conversation]:
         windows = self._peek("SELECT name FROM athena_windows WHERE owner = ?")
@@ -76,9 +69,9 @@ class Conversations(Table):
         return [Conversation(*row) for row in rows]
 
     def save(self, conversation: Conversation) -> None:
-        self._known[conversation.name] = conversation.copy()
         due, earliest = conversation.due, self._owner.due
         place = conversation.newest, conversation.opened, due
+        self._known.conversations[conversation.name] = place
         self._write(
             "INSERT INTO athena_conversations VALUES (?, ?, ?, ?, ?) ON CONFLICT (owner, name_key) "
             "DO UPDATE SET newest = excluded.newest, opened = excluded.opened, due = excluded.due",

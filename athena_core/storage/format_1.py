@@ -7,6 +7,7 @@ from typing import Any
 
 from athena_core.notes import USER, Alias, Directive, Note, Override, Promotion, Statement
 from athena_core.readings import Clause
+from athena_core.storage.codec import within_calendar
 from athena_core.text.secrets import mask
 
 Fields = Mapping[str, Any]
@@ -46,7 +47,10 @@ def upgraded(old: Iterable[tuple[str, Fields]], numbers: Mapping[str, int]) -> l
             for f in kinds["Directive"]
         ),
     ]
-    return [replace(note, number=numbers.get(note.source, -1)) for note in notes]
+    return [
+        replace(note, number=numbers.get(note.source, -1), at=within_calendar(note.at))
+        for note in notes
+    ]
 
 
 def _fact(claim: Fields) -> Statement:

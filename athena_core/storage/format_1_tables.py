@@ -7,7 +7,7 @@ import orjson
 
 from athena_core.storage import format_1, jobs, owners, purges
 from athena_core.storage.chains import ClosedChain
-from athena_core.storage.codec import message_of, unpack
+from athena_core.storage.codec import FIRST_SECOND, LAST_SECOND, message_of, unpack, within_calendar
 from athena_core.storage.conversations import Conversation, WindowBase
 from athena_core.storage.database import Database, Row
 from athena_core.storage.log import Mark, Prepared
@@ -34,6 +34,8 @@ def copy_format_1(database: Database) -> None:
         notes = _rows(tables, "kind, body", "notes", "ORDER BY number")
         tables.notes.append(format_1.upgraded(((k, orjson.loads(b)) for k, b in notes), numbers))
         owners.save(database, owner)
+    database.run("UPDATE athena_retrievals SET at = ? WHERE at < ?", FIRST_SECOND, FIRST_SECOND)
+    database.run("UPDATE athena_retrievals SET at = ? WHERE at > ?", LAST_SECOND, LAST_SECOND)
     for kind in ("graph", "cache"):
         for subject in purges.outstanding(database, kind):
             _, length, names = subject.split(":", 2)
@@ -82,7 +84,9 @@ def _copy_conversations(tables: UserTables) -> None:
 def _copy_chains(tables: UserTables) -> None:
     for row in _rows(tables, ", ".join(ClosedChain._fields), "chains", "ORDER BY revision"):
         chain, members = ClosedChain(*row), struct.unpack(f"<{len(row[10]) // 4}I", row[10])
-        tables.chains.add(chain._replace(summary=mask(chain.summary), members=members))
+        started, ended, used = map(within_calendar, (chain.started, chain.ended, chain.used))
+        chain = chain._replace(started=started, ended=ended, used=used, members=members)
+        tables.chains.add(chain._replace(summary=mask(chain.summary)))
 
 
 def _rows(tables: UserTables, columns: str, table: str, rest: str = "") -> list[Row]:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from athena_core.records import Message
 from athena_core.storage.codec import body_of, hash_of, message_of, pack, unpack
 from athena_core.storage.database import Row
+from athena_core.storage.known_rows import KnownRows
 from athena_core.storage.owners import Owner
 from athena_core.storage.table import Table, for_each, key_of
 from athena_core.storage.write_buffer import WriteBuffer
@@ -21,6 +22,7 @@ from athena_core.text.secrets import mask
 
 END = 2**62  # Above every message number.
 _PAGE = 2000
+_FEW = 64
 _SELECT = (
     "SELECT number, id, conversation, at, metadata, body, codes FROM athena_messages "
     "WHERE owner = ? AND body IS NOT NULL"
@@ -64,8 +66,8 @@ class Mark(NamedTuple):
 class Log(Table):
     """One user's messages."""
 
-    def __init__(self, sql: WriteBuffer, owner: Owner) -> None:
-        super().__init__(sql, owner)
+    def __init__(self, sql: WriteBuffer, owner: Owner, known: KnownRows) -> None:
+        super().__init__(sql, owner, known)
         self.appended: list[Logged] = []
         """The last batch, for the cache."""
         self._held: list[Logged] = []
@@ -242,7 +244,12 @@ class Log(Table):
         return {digest for (digest,) in rows}
 
     def ids(self, numbers: Collection[int]) -> dict[int, str]:
-        return self._column("id", numbers)
+        if len(numbers) > _FEW:
+            return self._column("id", numbers)
+        known = self._known.ids
+        if unread := [number for number in numbers if number not in known]:
+            known |= self._column("id", unread)
+        return {number: known[number] for number in sorted(numbers) if number in known}
 
     def tokens(self, numbers: Collection[int]) -> dict[int, int]:
         return self._column("tokens", numbers)

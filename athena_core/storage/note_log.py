@@ -2,13 +2,16 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import orjson
 
 from athena_core.notes import NOTE_TYPES, Note
 from athena_core.readings import Clause
+from athena_core.storage.codec import within_calendar
 from athena_core.storage.database import Row
+from athena_core.storage.known_rows import KnownRows
 from athena_core.storage.owners import Owner
 from athena_core.storage.table import Table, for_each, key_of
 from athena_core.storage.write_buffer import WriteBuffer
@@ -19,12 +22,13 @@ _SELECT = "SELECT number, tag, body FROM athena_notes WHERE owner = ? AND body I
 class NoteLog(Table):
     """One user's notes, numbered in the order in which they were made."""
 
-    def __init__(self, sql: WriteBuffer, owner: Owner) -> None:
-        super().__init__(sql, owner)
+    def __init__(self, sql: WriteBuffer, owner: Owner, known: KnownRows) -> None:
+        super().__init__(sql, owner, known)
         self._held: list[Note] = []
 
     def append(self, notes: Sequence[Note]) -> None:
         owner = self._owner
+        notes = [n if (at := within_calendar(n.at)) == n.at else replace(n, at=at) for n in notes]
         self._write(
             "INSERT INTO athena_notes VALUES (?, ?, ?, ?, ?, ?, NULL)",
             [

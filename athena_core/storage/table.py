@@ -5,6 +5,7 @@ from typing import Any
 
 from athena_core.ids import fingerprint
 from athena_core.storage.database import Row
+from athena_core.storage.known_rows import KnownRows
 from athena_core.storage.owners import Owner
 from athena_core.storage.write_buffer import WriteBuffer
 
@@ -17,9 +18,10 @@ key_of = fingerprint
 class Table:
     """One user's rows of a table. Every statement's first parameter is that user."""
 
-    def __init__(self, sql: WriteBuffer, owner: Owner) -> None:
+    def __init__(self, sql: WriteBuffer, owner: Owner, known: KnownRows) -> None:
         self._sql = sql
         self._owner = owner
+        self._known = known
         self._has_written = False
 
     @property

@@ -2,7 +2,8 @@
 
 from athena_core.storage import jobs
 from athena_core.storage.chains import Chains, Retrievals
-from athena_core.storage.conversations import Conversation, Conversations
+from athena_core.storage.conversations import Conversations
+from athena_core.storage.known_rows import KnownRows
 from athena_core.storage.log import Log
 from athena_core.storage.note_log import NoteLog
 from athena_core.storage.owners import Owner
@@ -10,17 +11,17 @@ from athena_core.storage.write_buffer import WriteBuffer
 
 
 class UserTables:
-    """The owner's id is 0 if the user is not stored. `known` has conversations read earlier."""
+    """The owner's id is 0 if the user is not stored."""
 
     def __init__(
-        self, sql: WriteBuffer, owner: Owner, known: dict[str, Conversation] | None = None
+        self, sql: WriteBuffer, owner: Owner, known: KnownRows | None = None
     ) -> None:
-        self.sql, self.owner = sql, owner
-        self.log = Log(sql, owner)
-        self.conversations = Conversations(sql, owner, {} if known is None else known)
-        self.chains = Chains(sql, owner)
-        self.retrievals = Retrievals(sql, owner)
-        self.notes = NoteLog(sql, owner)
+        self.sql, self.owner, known = sql, owner, known or KnownRows(owner.messages)
+        self.log = Log(sql, owner, known)
+        self.conversations = Conversations(sql, owner, known)
+        self.chains = Chains(sql, owner, known)
+        self.retrievals = Retrievals(sql, owner, known)
+        self.notes = NoteLog(sql, owner, known)
         self.enqueued: set[str] = set()
         """The kinds of job that were queued, whose workers are woken after the commit."""
 

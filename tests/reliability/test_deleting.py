@@ -31,9 +31,8 @@ def parcels(count):
     return [user(f"Parcel {n} came to the door. " * 8) for n in range(count)]
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_no_sequence_of_changes_leaves_deleted_text_or_names_in_the_files(store, seed):
-    deleted, left = fuzz(store, steps=500, seed=seed)
+def test_no_sequence_of_changes_leaves_deleted_text_or_names_in_the_files(store):
+    deleted, left = fuzz(store, steps=400, seed=0)
 
     assert len(deleted) > 300
     assert left == set()

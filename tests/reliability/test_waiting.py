@@ -15,7 +15,7 @@ from tests.support.chats import assistant, texts, user
 from tests.support.embedders import BagOfWords
 from tests.support.patterns import Patterns
 
-WAIT = 30  # Seconds after which a call that should not wait at all has failed.
+WAIT = 20  # Seconds after which a call that should not wait at all has failed.
 
 
 class Held(Patterns):
@@ -98,17 +98,17 @@ def test_an_add_that_is_distilling_holds_up_nobody_and_shows_nothing(
     assert adding.result(WAIT) == memory.messages()[2:]
 
 
-@pytest.mark.parametrize("call", ["recall", "forget", "retract", "consolidate"])
+@pytest.mark.parametrize("call", ["recall", "forget", "consolidate"])
 def test_no_call_distils_with_the_store_locked(athena, memory, held, threads, clock, call):
     held.reached.set()
-    _, said = memory.add(["Hold on.", "I live in Tartu."])
+    _, said = memory.add(["Hold on, as I live in Tartu.", assistant("Tartu it is.")])
     clock.advance(hours=1)
-    fact = memory.facts()[0] if call in ("forget", "retract") else None
+    if call == "forget":
+        athena.consolidate()
     held.reached.clear()
     work = {
         "recall": lambda: memory.recall("Tartu"),
         "forget": lambda: memory.forget(said.id),
-        "retract": lambda: memory.retract(fact.id),
         "consolidate": athena.consolidate,
     }
     working = threads.submit(work[call])

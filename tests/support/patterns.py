@@ -35,4 +35,4 @@ class Patterns:
         return Need({"profile": 1})
 
     def distil(self, messages, clauses):
-        return Summary(messages[0].safe_text[:200] if messages else "", 0.9 if clauses else 0.3)
+        return Summary(messages[0].safe_text[:200] if messages else "", 0.9 if clauses else 0.4)

@@ -17,15 +17,16 @@ from athena_core.notes import NOTE_TYPES, Directive, Note, Statement
 from athena_core.operations.transfer.native import SIGNATURE, VERSION
 from athena_core.records import Message
 from athena_core.storage import format_1
+from athena_core.storage.codec import within_calendar
 from athena_core.storage.log import Mark
 from athena_core.storage.note_log import note_of, pack_note
 from athena_core.text.content import safe
 
-_FIRST_SECOND, _LAST_SECOND = -62_135_510_400, 253_402_214_400  # What a datetime can hold.
+_FIRST_SECOND, _LAST_SECOND = -62_135_683_200, 253_402_387_200  # Of a datetime, in any zone.
 _DAY = 86_400
 
 Name = Annotated[str, AfterValidator(lambda name: validation.read_name("it", name))]
-Time = Annotated[float, Field(ge=_FIRST_SECOND, le=_LAST_SECOND)]
+Time = Annotated[float, Field(ge=_FIRST_SECOND, le=_LAST_SECOND), AfterValidator(within_calendar)]
 
 
 class ExportLine(BaseModel):

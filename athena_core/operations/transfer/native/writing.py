@@ -30,7 +30,7 @@ def export(engine: Engine, path: PathLike, who: Who | None = None) -> int:
         for user in (
             owners.with_projects(engine.database, who) if who else owners.everyone(engine.database)
         ):
-            engine.update(user, lambda _: None)  # Closes idle chains.
+            engine.close_idle(user)
             with engine.database.snapshot() as sql:
                 tables = UserTables(WriteBuffer(engine.database), owners.find(sql, user))
                 for record in _records(tables) if tables.owner.id else ():
