@@ -76,7 +76,11 @@ class Engine:
             for is_settled in (False, True):
                 with slot.lock:
                     slot.wait_for_writer()
-                    known = slot.indexes.owner.copy() if (again or is_settled) and slot.indexes else None
+                    known = (
+                        slot.indexes.owner.copy()
+                        if (again or is_settled) and slot.indexes
+                        else None
+                    )
                     now, owner = self.now(), known or owners.find(self.database, who)
                     if is_settled or not _is_due(owner, now):
                         try:

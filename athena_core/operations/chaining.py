@@ -18,8 +18,8 @@ from athena_core.lifecycle.segmentation import LOOKBACK, find_cut
 from athena_core.models.vectors import Vectors, quantise, unit
 from athena_core.notes import Promotion, Statement
 from athena_core.storage.chains import ClosedChain, Retrieval
-from athena_core.storage.conversations import Conversation
 from athena_core.storage.codec import within_calendar
+from athena_core.storage.conversations import Conversation
 from athena_core.storage.log import Logged
 
 LONGEST_CHAIN = 200  # Messages. A safety limit only.

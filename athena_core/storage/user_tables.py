@@ -13,9 +13,7 @@ from athena_core.storage.write_buffer import WriteBuffer
 class UserTables:
     """The owner's id is 0 if the user is not stored."""
 
-    def __init__(
-        self, sql: WriteBuffer, owner: Owner, known: KnownRows | None = None
-    ) -> None:
+    def __init__(self, sql: WriteBuffer, owner: Owner, known: KnownRows | None = None) -> None:
         self.sql, self.owner, known = sql, owner, known or KnownRows(owner.messages)
         self.log = Log(sql, owner, known)
         self.conversations = Conversations(sql, owner, known)

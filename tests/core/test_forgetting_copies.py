@@ -86,7 +86,9 @@ def test_a_close_paraphrase_is_kept_but_no_longer_recalled(memory, later, betwee
     [message] = memory.add(SECRET)
     later.add(chatter(between))
     close = assistant("Tartu is where Ada, your sister, is hiding the savings.")
-    *_, reply, _, other = later.add([user("Remind me."), close, user("And?"), assistant("Tartu is old.")])
+    *_, reply, _, other = later.add(
+        [user("Remind me."), close, user("And?"), assistant("Tartu is old.")]
+    )
 
     memory.forget(message.id)
 

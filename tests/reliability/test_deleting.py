@@ -71,9 +71,13 @@ def test_compact_gives_back_the_space_of_an_erased_user(athena, memory, store):
 def test_indexes_follow_deletions_without_reading_the_log_again(memory, open_athena, store, clock):
     pick, ids = random.Random(0), []
     for day in range(12):
-        said = [f"{pick.choice(['Ada', 'Bo'])} lives in Town{day}x{n}, by a river." for n in range(12)]
+        said = [
+            f"{pick.choice(['Ada', 'Bo'])} lives in Town{day}x{n}, by a river." for n in range(12)
+        ]
         turns = [m for text in said for m in (user(text, metadata={"day": day}), assistant(text))]
-        ids += [m.id for m in memory.add([*turns, user("Say it again."), assistant(said[0])])][:24:2]
+        ids += [m.id for m in memory.add([*turns, user("Say it again."), assistant(said[0])])][
+            :24:2
+        ]
         clock.advance(hours=pick.choice([1, 9]))
 
     def looks(one):

@@ -148,7 +148,9 @@ def test_a_turn_is_at_most_eight_round_trips(open_athena, backend, postgres, clo
     with Relay(postgres.port) as relay, open_athena(store=relay.before(backend["store"])) as athena:
         memory, trips = athena.memory("ines"), []
         for turn in range(60):
-            topic = ["sourdough bread rises", "kayak paddles break", "tax forms arrive"][turn // 5 % 3]
+            topic = ["sourdough bread rises", "kayak paddles break", "tax forms arrive"][
+                turn // 5 % 3
+            ]
             clock.advance(minutes=1)
             before = relay.round_trips
             memory.recall(f"When do {topic}?")
