@@ -1,6 +1,6 @@
 """Times a turn on PostgreSQL, Neo4j and Redis: against the embedded store, and among many users.
 
-    python -m benchmarks.servers DATA [--messages 10000] [--users 10000]
+    python -m benchmarks.servers DATA [--messages 10000] [--users 0]
 
 A turn is a recall and two adds with the default model, and is charged for the background work that
 it causes. The servers are those of the tests, on loopback. The two sides of a comparison take
@@ -22,13 +22,15 @@ from athena_core import Athena, OnnxEmbedder
 from benchmarks import datasets
 from benchmarks.datasets import Turn
 from tests.support.clock import Clock
+from tests.support.relay import Relay
 from tests.support.servers import Neo4jServer, PostgresServer, RedisServer
 
 ROUNDS, TURNS = 9, 20
 CONVERSATION = 40  # Messages.
 CHAT_SIZE = 400  # Characters.
 AMONG_USERS = 1000  # Messages of the user who is timed among others.
-WARM_UP = 1000  # Recalls, in which the JVM compiles Neo4j's hot paths.
+DELAY = 0.001  # Seconds.
+WARM_UP = 300  # Recalls, in which the JVM compiles Neo4j's hot paths.
 
 
 class Rehearsed:
@@ -54,7 +56,7 @@ class Bench:
         self._opened, self._embedder, self._clock = opened, Rehearsed(), Clock()
         locomo = list(datasets.locomo(data))
         said = _distinct(chain(locomo, datasets.longmemeval(data)))
-        self._live = list(islice(said, 2 * ROUNDS * TURNS))
+        self._live = list(islice(said, 4 * ROUNDS * TURNS))
         self._past = list(islice(said, max(messages, AMONG_USERS)))
         self._questions = [probe.text for history in locomo[:2] for probe in history.probes]
 
@@ -62,11 +64,21 @@ class Bench:
         return self._open(Path(self._opened.enter_context(tempfile.TemporaryDirectory()), "a.db"))
 
     def on_servers(self) -> tuple[Athena, PostgresServer]:
-        postgres, neo4j, redis = (
+        self._servers = postgres, neo4j, redis = [
             self._opened.enter_context(kind(timed=True))
             for kind in (PostgresServer, Neo4jServer, RedisServer)
-        )
+        ]
         return self._open(postgres.url(), graph=neo4j.url, cache=redis.url), postgres
+
+    def at_a_distance(self) -> Athena:
+        """Open the last servers' store again, with `DELAY` added to each round trip."""
+        postgres, neo4j, redis = self._servers
+        urls = postgres.url(), neo4j.url.replace("neo4j://", "bolt://"), redis.url
+        store, graph, cache = (
+            self._opened.enter_context(Relay(server.port, delay=DELAY)).before(url)
+            for server, url in zip(self._servers, urls, strict=True)
+        )
+        return self._open(store, graph=graph, cache=cache)
 
     def add_history(self, athena: Athena, messages: int) -> None:
         for start in range(0, messages, CONVERSATION):
@@ -81,6 +93,10 @@ class Bench:
             memory.add(self._past[start : start + 10])
             memory.remember("Mira works at Fennel.")
             memory.window()
+
+    def skip_live(self) -> None:
+        """Give the next race messages of its own."""
+        del self._live[: 2 * ROUNDS * TURNS]
 
     def race(self, *sides: Athena) -> list[float]:
         """Return the milliseconds of a turn on each side."""
@@ -125,6 +141,9 @@ def against_embedded(data: Path, messages: int) -> None:
         )
         print(f"A turn at {messages:,} messages, embedded: {here:.1f} ms")
         print(f"The same on the three servers: {there:.1f} ms ({there / here:.2f} times)")
+        bench.skip_live()
+        here, far = bench.race(embedded, bench.at_a_distance())
+        print(f"With 1 ms added to each round trip: {far:.1f} ms ({far / here:.2f} times)")
         print(f"That user in PostgreSQL: {size / 1e6:.1f} MB")
         print(f"That user in a worker's memory: {shared.stats().cached_bytes / 1e6:.1f} MB")
         print(f"That user in Neo4j: {len(shared.memory('timed').graph().relations):,} relations")
@@ -154,10 +173,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path, help="the folder of the public data sets")
     parser.add_argument("--messages", type=int, default=10_000)
-    parser.add_argument("--users", type=int, default=10_000)
+    parser.add_argument("--users", type=int, default=0, help="also time one among so many")
     arguments = parser.parse_args()
     against_embedded(arguments.data, arguments.messages)
-    among_users(arguments.data, arguments.users)
+    if arguments.users:
+        among_users(arguments.data, arguments.users)
 
 
 if __name__ == "__main__":

@@ -52,6 +52,8 @@ def time_commands(store: str | os.PathLike[str], user: str) -> list[CommandTime]
             "import": ["import", file, *empty],
             "import again": ["import", file, *empty],
             "forget": ["forget", messages[len(messages) // 2]["id"], *own],
+            "compact": ["compact", *place],
+            "rebuild": ["rebuild", *place],
             "reembed": ["reembed", *place],
             "erase": ["erase", "--yes", *own],
         }

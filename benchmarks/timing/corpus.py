@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from athena_core import Athena
+from athena_core import Athena, Clause, Message, Need, Summary
+from athena_core.extract.summary import summarise
 from athena_core.models.vectors import Vectors
+from athena_core.text.sentences import sentences
 from benchmarks.datasets import Turn, longmemeval
 from tests.support.clock import Clock
 
@@ -32,6 +34,21 @@ class HashingEmbedder:
         return np.array([self._buckets[found or [0]].mean(axis=0) for found in words])
 
 
+class FirstPersonExtractor:
+    """Takes a sentence that starts with "I " for a fact, so that no reader is timed."""
+
+    def read(self, text: str, before: str) -> list[Clause]:
+        if text.startswith("Forget "):
+            return [Clause("forget", text)]
+        return [Clause("fact", one) for one in sentences(text) if one.startswith("I ")]
+
+    def need(self, query: str, before: str) -> Need:
+        return Need()
+
+    def distil(self, messages: Sequence[Message], clauses: Sequence[Clause]) -> Summary:
+        return summarise(messages, clauses)
+
+
 @cache
 def texts_and_questions(data: Path) -> tuple[list[str], list[str]]:
     """Return LongMemEval's distinct paragraphs, cut to chat size, and its questions."""
@@ -51,10 +68,10 @@ def alternating(texts: Sequence[str]) -> list[Turn]:
     return [{"role": "assistant" if n % 2 else "user", "content": t} for n, t in enumerate(texts)]
 
 
-def fill(athena: Athena, clock: Clock, texts: Sequence[str], *, conversation: str = "") -> None:
-    """Store the texts in sessions six hours apart, each a new conversation unless one is named."""
+def fill(athena: Athena, clock: Clock, texts: Sequence[str], *, user: str = USER) -> None:
+    """Store the texts in sessions six hours apart, each a new conversation."""
     for start in range(0, len(texts), CONVERSATION):
-        memory = athena.memory(USER, conversation=conversation or f"session {start}")
+        memory = athena.memory(user, conversation=f"session {start}")
         memory.add(alternating(texts[start : start + CONVERSATION]))
         clock.now += timedelta(hours=6)
     athena.consolidate()

@@ -1,4 +1,4 @@
-"""What Athena costs with its default model: time, memory and disk, at 100,000 messages."""
+"""What Athena costs with its default model: time, memory and disk."""
 
 import subprocess
 import sys
@@ -13,7 +13,7 @@ from benchmarks.timing import corpus
 from tests.support.clock import Clock
 
 HEADER = ("With the default model", "Measured")
-SIZE, BATCH, TURNS, USERS, CAP = 100_000, 1000, 1000, 10_000, 64 * 2**20
+BATCH, TURNS, USERS, CAP = 1000, 500, 2000, 16 * 2**20
 
 _PEAK = "int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]) / 1024"
 _FIRST_RECALL = f"""
@@ -27,7 +27,7 @@ _MANY_USERS = f"""
 import sys
 from athena_core import Athena, Settings
 athena, peaks = Athena(sys.argv[1], settings=Settings(max_cached_bytes={CAP})), []
-for n in [*range({USERS}), *range({USERS})]:
+for n in range({USERS}):
     memory = athena.memory(f"user {{n}}")
     memory.recall("Which locker is mine?")
     memory.add([f"My locker is number {{n}}.", {{"role": "assistant", "content": "Noted."}}])
@@ -37,15 +37,15 @@ print({_PEAK} - peaks[-1])
 """
 
 
-def measure_footprint(data: Path, store: Path) -> Iterator[tuple[str, str]]:
+def measure_footprint(data: Path, store: Path, size: int) -> Iterator[tuple[str, str]]:
     """Yield a row for each figure, leaving the large store at `store`."""
     (texts, questions), clock = corpus.texts_and_questions(data), Clock()
     with Athena(store, clock=clock) as athena:
-        yield "Bulk load, against the embedder alone", _bulk_load(athena, clock, texts[:SIZE])
-        times = list(_turns(athena, clock, texts[SIZE:], questions))
+        yield "Bulk load, against the embedder alone", _bulk_load(athena, clock, texts[:size])
+        times = list(_turns(athena, clock, texts[size:], questions))
     yield "A turn: median", f"{median(times):.1f} ms"
     yield "A turn: 99th percentile", f"{quantiles(times, n=100)[-1]:.1f} ms"
-    stored = texts[: SIZE + 2 * TURNS]
+    stored = texts[: size + 2 * TURNS]
     beside = (store.stat().st_size - sum(len(text.encode()) for text in stored)) / len(stored)
     yield "Disk for a message, beside its text", f"{beside:,.0f} bytes"
     runs = [_python(_FIRST_RECALL, store, question).split() for question in questions[:3]]

@@ -44,7 +44,7 @@ def _rounds(data: Path, size: int, folder: Path) -> Iterator[tuple[float, float]
     )
     with (
         closing(connection),
-        Athena(folder / "athena.db", embedder=embedder, clock=clock) as athena,
+        Athena(folder / "athena.db", embedder=embedder, extractor=False, clock=clock) as athena,
     ):
         index = {
             "dims": 384,

@@ -1,7 +1,9 @@
 """One user's slow work holds up nobody else, and takes no more memory than it was given."""
 
 import asyncio
+import cProfile
 import gc
+import pstats
 import sqlite3
 import threading
 import tracemalloc
@@ -10,7 +12,7 @@ from contextlib import closing
 
 import pytest
 
-from athena_core import Athena, Settings
+from athena_core import Athena, Clause, Settings
 from tests.support.chats import assistant, texts, user
 from tests.support.embedders import BagOfWords
 from tests.support.patterns import Patterns
@@ -80,7 +82,7 @@ def test_reads_and_exports_go_on_while_another_process_writes(memory, store, thr
         assert threads.submit(memory.export, store.with_name("export.jsonl")).result(WAIT) == 2
         assert not adding.done()
 
-    assert memory.window()[-1:] == adding.result(WAIT)
+    assert adding.result(WAIT) == memory.window()[-1:]
 
 
 def test_an_add_that_is_distilling_holds_up_nobody_and_shows_nothing(
@@ -174,3 +176,30 @@ def test_photos_are_not_kept_in_memory(open_athena):
             tracemalloc.stop()
 
     assert held < 4 << 20
+
+
+@pytest.mark.parametrize("look", ["chains", "graph"])
+def test_looking_costs_in_proportion_to_the_open_items_and_aliases(clock, look):
+    class Aliasing(Patterns):
+        def read(self, text, before):
+            name = text.split()[-1]
+            names = (f"cousin{name}", "role"), (name, "person"), ("Tartu", "place")
+            return [Clause("fact", text, "Tartu", name, "lives in", names=names)]
+
+    def calls(count):
+        extractor = Patterns() if look == "chains" else Aliasing()
+        with Athena(":memory:", embedder=BagOfWords(), extractor=extractor, clock=clock) as athena:
+            memory = athena.memory("ines")
+            memory.add([f"I still need to call Name{number}" for number in range(count)])
+            clock.advance(hours=1)
+            athena.consolidate()
+            found = (profile := cProfile.Profile()).runcall(getattr(memory, look))
+        parts = (
+            (one.open_items for one in found)
+            if look == "chains"
+            else (one.aliases for one in found.entities)
+        )
+        assert sum(map(len, parts)) == count
+        return pstats.Stats(profile).total_calls
+
+    assert calls(1000) < 13 * calls(100)

@@ -1,8 +1,12 @@
 import json
+import shutil
+import sqlite3
 import subprocess
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -243,3 +247,26 @@ def test_a_turn_reads_few_rows_of_a_large_user_among_small_ones(open_athena, bac
         backend["store"],
     )
     assert 8000 <= rows_read < 20_000  # Loading the index reads each row once.
+
+
+def test_a_store_of_format_1_is_migrated_whole(open_athena, backend, store, clock):
+    shutil.copy(Path(__file__).parents[1] / "formats/format-1.sqlite", store)
+    with closing(sqlite3.connect(store)) as file, psycopg.connect(backend["store"]) as server:
+        for name, definition in file.execute("SELECT name, sql FROM sqlite_master WHERE sql > ''"):
+            server.execute(definition)
+            is_table = definition.startswith("CREATE TABLE")
+            for row in file.execute(f"SELECT * FROM {name}") if is_table else ():
+                server.execute(f"INSERT INTO {name} VALUES ({', '.join(['%s'] * len(row))})", row)
+    clock.advance(days=50, hours=1)
+
+    with ThreadPoolExecutor() as threads:  # Two workers start at once.
+        migrated, _ = threads.map(lambda _: open_athena(), range(2))
+
+    def everything(athena):
+        memory = athena.memory("ines", conversation="spring", agent="scribe")
+        said = memory.add(user("I moved to Oslo.", id="oslo")), memory.forget("kayak")
+        held = memory.messages(), memory.window(), memory.chains(), memory.facts()
+        return said, held, memory.recall("Where do I live?"), athena.users(), athena.stats().pending
+
+    assert everything(migrated) == everything(open_athena(store=store))
+    assert migrated.memory("ines").count() == 13

@@ -1,6 +1,8 @@
 """The link to a Neo4j server: one round trip a query, and never a long wait."""
 
+import random
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -19,6 +21,8 @@ with needs_extra("neo4j"):
 _SCHEMES = tuple(name + tls for name in ("neo4j", "bolt") for tls in ("", "+s", "+ssc"))
 _FAILURES = (exceptions.Neo4jError, exceptions.DriverError, OSError, ValueError)  # The last: DNS.
 _CONNECT = 5  # Seconds.
+_COLLISIONS = ("DeadlockDetected", "EquivalentSchemaRuleAlreadyExists")
+_TRIES = 5
 
 
 class Bolt:
@@ -55,7 +59,7 @@ class Bolt:
     def run(self, query: str, seconds: float, **values: Any) -> list[list[Any]]:
         """Return the rows of a query, which is one transaction."""
         try:
-            return self._watchdog.run(partial(self._run_anew_if_cut, query, values), seconds)
+            return self._watchdog.run(partial(self._run_with_retries, query, values), seconds)
         except _FAILURES as error:  # Its message may quote a value.
             cause = error.code if isinstance(error, exceptions.Neo4jError) else type(error).__name__
             raise UnavailableError(f"{self._where} failed ({cause}).") from None
@@ -99,10 +103,17 @@ class Bolt:
             if is_last:
                 self.close()
 
-    def _run_anew_if_cut(self, query: str, values: dict[str, Any]) -> list[list[Any]]:
+    def _run_with_retries(self, query: str, values: dict[str, Any]) -> list[list[Any]]:
         # After a restart, the first query finds the pool's links dead.
         with suppress(exceptions.ServiceUnavailable, exceptions.SessionExpired):
-            return self._run(query, values)
+            # Workers that create the same index at once deadlock, and one of them is stopped.
+            for _ in range(_TRIES):
+                try:
+                    return self._run(query, values)
+                except exceptions.Neo4jError as error:
+                    if not (error.code or "").endswith(_COLLISIONS):
+                        raise
+                time.sleep(random.uniform(0, 0.1))
         return self._run(query, values)
 
     def _run(self, query: str, values: dict[str, Any]) -> list[list[Any]]:
