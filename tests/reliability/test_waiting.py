@@ -183,8 +183,8 @@ def test_looking_costs_in_proportion_to_the_open_items_and_aliases(clock, look):
     class Aliasing(Patterns):
         def read(self, text, before):
             name = text.split()[-1]
-            names = (f"cousin{name}", "role"), (name, "person"), ("Tartu", "place")
-            return [Clause("fact", text, "Tartu", name, "lives in", names=names)]
+            names = ("Noor", "person"), (name, "person")
+            return [Clause("fact", text, name, "Noor", "goes by", names=names, additive=True)]
 
     def calls(count):
         extractor = Patterns() if look == "chains" else Aliasing()
