@@ -9,6 +9,7 @@ from athena_core.models.vectors import Vectors, topic_and_use
 from athena_core.notes import USER, Statement
 from athena_core.readings import Clause
 from athena_core.records import Fact
+from athena_core.text.lexicon import is_negated
 from athena_core.text.terms import terms
 
 DOUBT = 0.3  # The chance that one statement was misread or not meant.
@@ -46,6 +47,18 @@ class Run:
     @cached_property
     def value_terms(self) -> frozenset[str]:
         return frozenset(terms(self.clause.value))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(name.casefold() for name, _ in self.clause.names)
+
+    @cached_property
+    def numbers(self) -> frozenset[str]:
+        return frozenset(term for term in self.terms if not term.isalpha())
+
+    @cached_property
+    def is_negated(self) -> bool:
+        return is_negated(self.clause.text)
 
     @property
     def id(self) -> str:

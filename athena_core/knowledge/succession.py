@@ -34,8 +34,7 @@ def pair_features(old: Run, new: Run, cosine: float, best_cosine: float) -> dict
     announced = max(after.change, after.end)
     same_predicate = bool(after.predicate) and after.predicate == before.predicate
     same_subject = old.subject == new.subject
-    names = [{name.casefold() for name, _ in clause.names} for clause in (before, after)]
-    numbers = [{term for term in run.terms if not term.isalpha()} for run in (old, new)]
+    names, numbers = (old.names, new.names), (old.numbers, new.numbers)
     return {
         "bias": 1,
         "cosine": cosine,

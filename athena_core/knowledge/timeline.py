@@ -17,7 +17,7 @@ from athena_core.knowledge.succession import (
 )
 from athena_core.models.vectors import READER_DIMENSIONS, Vectors
 from athena_core.notes import Statement
-from athena_core.text.lexicon import ROLE_WORDS, is_negated
+from athena_core.text.lexicon import ROLE_WORDS
 
 SAME_TOPIC = 0.85  # The cosine from which two statements of one value say the same.
 _RECENT = 1024  # Older runs are found by their words and predicate, not by their vectors.
@@ -178,7 +178,7 @@ def _keys(run: Run) -> tuple[object, object]:
         clause.kind,
         run.value_terms or run.terms,
         clause.end >= 0.5,
-        is_negated(clause.text),
+        run.is_negated,
     )
 
 

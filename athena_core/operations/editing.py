@@ -81,15 +81,20 @@ def revise(engine: Engine, asker: Asker, id: str, text: str) -> Fact | Instructi
 
 def retract(engine: Engine, asker: Asker, id: str) -> Fact:
     """Unlearn a fact, in the memory that holds it."""
+
+    def unlearn(session: UserSession) -> Fact | None:
+        tables, indexes, _ = session
+        if not (run := indexes.knowledge.fact(id)):
+            return None
+        tables.notes.append(_overrides(run, by=""))
+        chainer = Chainer(engine, session)
+        for chain in indexes.chains.holding_any(s.number for s in run.statements):
+            chainer.distil_again(chain, chain.members, ask_llm=False)
+        return run.fact()
+
     for who in asker.own:
-        with engine.writing(who) as session:
-            tables, indexes, _ = session
-            if run := indexes.knowledge.fact(id):
-                tables.notes.append(_overrides(run, by=""))
-                chainer = Chainer(engine, session)
-                for chain in indexes.chains.holding_any(s.number for s in run.statements):
-                    chainer.distil_again(chain, chain.members, ask_llm=False)
-                return run.fact()
+        if fact := engine.update(who, unlearn):
+            return fact
     raise InputError(
         f"No fact has the id {id!r}. Take one from facts(); to end an instruction, use forget."
     )

@@ -77,9 +77,10 @@ def restore(engine: Engine, who: Who, id: str) -> list[Message]:
                 f"No withheld message has the id {id!r}. Take one from messages() whose "
                 "`withheld` is True."
             )
+        sources = [n.source for n in indexes.knowledge.withholdings if n.request == hidden.request]
         undone = {
             number: note
-            for number, note in tables.notes.all().items()
+            for number, note in tables.notes.resting_on(sources).items()
             if isinstance(note, Withholding) and note.request == hidden.request
         }
         tables.notes.delete(undone)

@@ -18,11 +18,15 @@ from athena_core.models.onnx import DEFAULT_MODEL
 from athena_core.models.vectors import Vectors, quantise
 from athena_core.readings import Clause, ClauseKind, Need, NeedKind, Summary
 from athena_core.records import Message
+from athena_core.text.lexicon import says_it_lasts
 from athena_core.text.sentences import sentences
 
 # The probability that a clause needs. A wrong pin is in every later prompt, and a wrong request to
 # forget hides things, so those need more than a to-do does.
-SURE = {"fact": 0.55, "rule": 0.55, "unrule": 0.5, "forget": 0.5, "todo": 0.5, "done": 0.4}
+SURE = {"fact": 0.62, "rule": 0.55, "unrule": 0.5, "forget": 0.5, "todo": 0.5, "done": 0.4}
+# A rule that says how long it holds needs less. One in a long message that does not is most often
+# a constraint on one task, and needs more.
+SURE_IF_IT_LASTS, SURE_IF_BURIED, SHORT_CORRECTION = 0.2, 0.93, 160
 UNSURE = 0.15
 SHORT_STATEMENT = 280  # Characters. Only such a message is kept when the reader is unsure of it.
 _QUESTION = 120  # Characters of the question that an answer is quoted with.
@@ -102,7 +106,7 @@ class OnnxExtractor:
                 yield Clause("unsure", text.strip(), **self._weighed(mean))
             return
         spans = list(clause_spans(text, offsets, kinds, marks))
-        sure = [span for span in spans if span.chance >= SURE[span.kind]]
+        sure = [span for span in spans if span.chance >= _bar(span, text)]
         doubted = [span for span in spans if span.kind == "fact" and span.chance >= UNSURE]
         for span in sure or doubted[: len(text) <= SHORT_STATEMENT]:
             encoded = Encoded(states[span.tokens], offsets[span.tokens])
@@ -154,6 +158,14 @@ class OnnxExtractor:
             "harm": round(float(softmax(head("harm", mean)) @ np.arange(3)), 2),
             "vector": quantise(np.array([head("topic", mean), head("use", mean)])).tobytes(),
         }
+
+
+def _bar(span: Span, text: str) -> float:
+    """Return the probability that a clause needs."""
+    if span.kind == "rule" and says_it_lasts(text[max(0, span.start - 60) : span.end]):
+        return SURE_IF_IT_LASTS
+    is_buried = span.kind == "rule" and len(text) > SHORT_CORRECTION
+    return SURE_IF_BURIED if is_buried else SURE[span.kind]
 
 
 def _question_in(before: str) -> str:

@@ -1,6 +1,7 @@
 """Finds English time expressions, and makes a best guess at the days that each one names."""
 
 import re
+from calendar import monthrange
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -129,8 +130,10 @@ def spell(day: date) -> str:
 
 def months(year: int, month: int, count: int = 1) -> Days:
     """Return the days of `count` months in a row. `month` may lie outside 1 to 12."""
-    first, after = (date(year + (m - 1) // 12, (m - 1) % 12 + 1, 1) for m in (month, month + count))
-    return first, after - timedelta(1)
+    first, last = (
+        date(year + (m - 1) // 12, (m - 1) % 12 + 1, 1) for m in (month, month + count - 1)
+    )
+    return first, last.replace(day=monthrange(last.year, last.month)[1])
 
 
 def exact_count(count: str) -> float | None:
