@@ -29,6 +29,8 @@ class Probe:
     answer: str = ""
     category: str = ""
     """The data set's own name for this kind of question."""
+    asked_at: datetime | None = None
+    """When it is asked, if not at its history's `asked_at`."""
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,10 @@ from pathlib import Path
 from statistics import mean
 from unittest.mock import patch
 
-import numpy as np
 from llama_index.core.utils import get_tokenizer  # cl100k, without a download.
 
 from athena_core import Athena, Memory, Message
-from athena_core.recall.weights import Weights
+from athena_core.recall.weights import RankerWeights
 from benchmarks import datasets
 from benchmarks.datasets import History
 from benchmarks.replay import replay
@@ -39,10 +38,10 @@ BUDGETS = (150, 500, 1000)
 Figures = Iterator[tuple[str, float]]
 
 
-def measure(history: History, embedder: CachedEmbedder, needless: list[str]) -> Figures:
+def score_history(history: History, embedder: CachedEmbedder, needless: list[str]) -> Figures:
     """Store a history as it happened, then ask its questions in a new conversation."""
     clock = Clock()
-    with Athena(":memory:", embedder=embedder, clock=clock) as athena:
+    with Athena(":memory:", embedder=embedder, clock=clock, extractor=False) as athena:
         replay(history, athena, clock)
         memory = athena.memory("user", conversation="asking")
         stored = {message.id: message for message in memory.messages()}
@@ -92,7 +91,7 @@ def main() -> None:
         figures = defaultdict(list)
         for n, history in enumerate(SETS[name](args.data)):
             with _held_out(args.work, n % FOLDS) if args.held_out else nullcontext():
-                for label, value in measure(history, embedder, needless):
+                for label, value in score_history(history, embedder, needless):
                     figures[label].append(value)
         print(f"{name}, {len(figures['in the top 10'])} questions")
         for label, values in figures.items():
@@ -100,8 +99,8 @@ def main() -> None:
 
 
 def _held_out(work: Path, fold: int) -> AbstractContextManager[object]:
-    weights = Weights(**np.load(work / f"fold-{fold}.npz"))
-    return patch("athena_core.recall.ranking.fitted", lambda: weights)
+    weights = RankerWeights.load(work / f"fold-{fold}.npz")
+    return patch("athena_core.recall.ranking.ranker_weights", lambda: weights)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
-"""Where one topic ends and the next begins.
+"""Topic segmentation: where one topic ends and the next begins.
 
-Each gap between two messages is judged once, a few messages later. The evidence is how alike the
-turns on its two sides are, compared with how alike this conversation's turns usually are, and some
-turns of phrase beside it. A small network weighs it; `benchmarks/fit_segmentation.py` fits that.
+Each gap between two messages is classified once, a few messages later, by a network with one hidden
+layer. Its features are the cosines across the gap, relative to the conversation's mean cosine, and
+shared terms and cue phrases. `training/segmentation` fits it.
 """
 
 from bisect import bisect_left
@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from athena_core.lifecycle.utterances import CUES, Utterance, utterance
+from athena_core.lifecycle.utterances import ANY_WORDS, CUES, FIRST_WORDS, Utterance, utterance
+from athena_core.models.feature_names import check_feature_names
 from athena_core.models.vectors import Vectors, unit
 
 __all__ = ["LOOKBACK", "Utterance", "find_cut", "similarities", "utterance"]
@@ -24,21 +25,34 @@ WEIGHTS_FILE = Path(__file__).with_name("segmentation.json")
 LOOKBACK = 48  # Messages, with room for tool traffic.
 BEFORE, AFTER = 10, 4  # Topical messages that are read on each side of a gap.
 
-# Stretches whose mean cosine is evidence. Message 0 would open the new topic; ends are exclusive.
+# Stretches whose mean cosine is a feature. Message 0 would open the new topic; ends are exclusive.
 COMPARED = (
     *(((-1, 0), (0, 1)), ((-2, -1), (0, 1)), ((-1, 0), (1, 2)), ((-2, -1), (1, 2))),  # Across.
     *(((-4, -2), (0, 2)), ((-2, 0), (2, 4)), ((-4, 0), (0, 4)), ((-10, -4), (0, 2))),
     *(((-2, -1), (-1, 0)), ((-3, -2), (-1, 0)), ((-4, -2), (-2, 0))),  # Within the old topic.
     *(((0, 1), (1, 2)), ((0, 1), (2, 4)), ((1, 2), (2, 4)), ((2, 3), (3, 4))),  # Within the new.
 )
-CUED = range(-2, 3)  # The messages whose turns of phrase count.
+CUED = range(-2, 3)  # The messages whose cue phrases are features.
 
-# Terse follow-ups ("What should I wear?") resemble little. So while a conversation's level is under
-# TERSE, its first topic outlasts a score up to DOUBT if the two sides as wholes are RELATED.
+_MESSAGE_CUES = (*FIRST_WORDS, *ANY_WORDS, "switches", "?", "ends in ?", "length", "long length")
+BOUNDARY_FEATURES = [
+    *("near cosine", "mean cosine"),
+    *(f"cosine {a}:{b} with {c}:{d}" for (a, b), (c, d) in COMPARED),
+    *("cosine chain with 0:1", "cosine chain with 0:4", "cosine chain opening with 0:2"),
+    *(f"best cosine -4:0 with {span}" for span in ("0:1", "1:2", "0:4")),
+    *(f"terms {a} with {b}" for a, b in ((0, -1), (0, "-4:0"), ("1:4", "-4:0"), (0, "1:4"))),
+    *("terms -1 with 1:4", "between people", "user at -1", "user at 1"),
+    *("chain of 1", "chain of 2", "chain of 3", "chain length"),
+    *("1 before", "2 before", "1 after", "2 after", "3 after"),
+    *(f"{cue} at {offset}" for offset in CUED for cue in _MESSAGE_CUES),
+]
+
+# Terse follow-ups ("What should I wear?") have low cosines with everything. While the mean cosine
+# is under TERSE, a score up to DOUBT does not end the first topic if the two sides are RELATED.
 TERSE, DOUBT, RELATED = 0.3, 2.0, 0.2
 
 
-class Weights(NamedTuple):
+class BoundaryWeights(NamedTuple):
     """One hidden layer. A gap is a boundary if its score is above zero."""
 
     hidden: Vectors
@@ -46,9 +60,9 @@ class Weights(NamedTuple):
     output: Vectors
     threshold: Vectors
 
-    def score(self, evidence: Vectors) -> float:
+    def score(self, features: Vectors) -> float:
         return float(
-            np.maximum(evidence @ self.hidden + self.bias, 0) @ self.output - self.threshold
+            np.maximum(features @ self.hidden + self.bias, 0) @ self.output - self.threshold
         )
 
 
@@ -96,8 +110,8 @@ def may_open(recent: Sequence[Utterance], index: int) -> bool:
 def _is_boundary(said: Sequence[Utterance], gap: int, length: int) -> bool:
     if said[gap - 1].vector is None or said[gap].vector is None:
         return False
-    described = evidence(said, gap, length)
-    score, level = weights().score(described), described[0]
+    features = gap_features(said, gap, length)
+    score, level = boundary_weights().score(features), features[0]
     if 0 < score <= DOUBT and gap == length and level < TERSE:
         return _cosine(said[max(gap - BEFORE, 0) : gap], said[gap : gap + AFTER]) <= RELATED
     return score > 0
@@ -112,8 +126,8 @@ def _cosine(old: Sequence[Utterance], new: Sequence[Utterance]) -> float:
     return float(np.sum(before * after))
 
 
-def evidence(said: Sequence[Utterance], gap: int, length: int) -> Vectors:
-    """Describe the gap before `said[gap]`, where the open chain has `length` topical messages."""
+def gap_features(said: Sequence[Utterance], gap: int, length: int) -> Vectors:
+    """Return BOUNDARY_FEATURES for the gap before `said[gap]`, in a chain of `length` so far."""
     old, new = said[max(gap - BEFORE, 0) : gap], said[gap : gap + AFTER]
     cues = b"".join([said[gap + n].cues if 0 <= gap + n < len(said) else bytes(CUES) for n in CUED])
     between_people = all(each.role == "user" for each in (*old, *new)) and any(
@@ -124,14 +138,16 @@ def evidence(said: Sequence[Utterance], gap: int, length: int) -> Vectors:
         *(length == 1, length == 2, length == 3, min(length, BEFORE) / BEFORE),
         *(len(old) == 1, len(old) == 2, len(new) == 1, len(new) == 2, len(new) == 3),
     ]
-    plain = [*_likeness(old, new, min(length, len(old))), *_shared_terms(old, new), *setting]
+    plain = [*_cosine_features(old, new, min(length, len(old))), *_shared_terms(old, new), *setting]
     return np.concatenate(
         [np.array(plain, np.float32), np.frombuffer(cues, np.uint8) / np.float32(255)]
     )
 
 
-def _likeness(old: Sequence[Utterance], new: Sequence[Utterance], length: int) -> list[float]:
-    """The conversation's level, for near turns and for all; then cosines less that level."""
+def _cosine_features(
+    old: Sequence[Utterance], new: Sequence[Utterance], length: int
+) -> list[float]:
+    """The mean cosine of nearby messages and of all; then other cosines, less the first mean."""
     window = [
         (n, each.vector)
         for n, each in enumerate((*old, *new), -len(old))
@@ -176,7 +192,10 @@ def _shared_terms(old: Sequence[Utterance], new: Sequence[Utterance]) -> list[fl
 
 
 @cache
-def weights() -> Weights:
+def boundary_weights() -> BoundaryWeights:
     """Return the fitted weights."""
     stored = orjson.loads(WEIGHTS_FILE.read_bytes())
-    return Weights(**{name: np.array(values, np.float32) for name, values in stored.items()})
+    check_feature_names(WEIGHTS_FILE, stored.pop("features"), BOUNDARY_FEATURES)
+    return BoundaryWeights(
+        **{name: np.array(values, np.float32) for name, values in stored.items()}
+    )

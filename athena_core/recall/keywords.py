@@ -1,4 +1,4 @@
-"""Where a question's terms occur, and what each is worth."""
+"""Where a question's terms occur in the index, and their inverse document frequencies."""
 
 import math
 
@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 from athena_core.recall.message_index import MessageIndex
 from athena_core.recall.postings import Rows
 
-Values = NDArray[np.float32]
+Floats = NDArray[np.float32]
 
 MAX_TERMS = 14
-_UNSEEN_PASSAGES = 16  # Imagined beside the stored ones, so that a term in a tiny store is rare.
+_UNSEEN_PASSAGES = 16  # Smoothing: added to the count, so that a term in a tiny store is rare.
 _HALF_MASKS = (np.arange(128) >> np.arange(7)[:, None] & 1).astype(np.float32)
 
 
 class Keywords:
-    """The question's weightiest terms among those in the index.
+    """The question's highest-weighted terms among those in the index.
 
     A set of them is a bit mask, so the terms of several passages are one OR, and
     `share[mask]` is the part of their whole weight that the set carries.
@@ -44,7 +44,7 @@ class Keywords:
         shares[: len(kept)] = [weights[n] / self.total for n in kept]
         self.shares = shares[: len(kept)]
         low, high = shares.reshape(2, 7) @ _HALF_MASKS
-        self.share: Values = (high[: 1 << max(len(kept) - 7, 0), None] + low).ravel()
+        self.share: Floats = (high[: 1 << max(len(kept) - 7, 0), None] + low).ravel()
         self.masks = masks_of(self.rows, index.size)
         """The terms in each row of the index."""
 

@@ -1,4 +1,4 @@
-"""Which passages hold each term."""
+"""An inverted index: the passages that hold each term."""
 
 from collections.abc import Sequence
 

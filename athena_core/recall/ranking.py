@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from athena_core.recall import gate
 from athena_core.recall.candidate_pool import CandidatePool
-from athena_core.recall.cues import measure
+from athena_core.recall.cues import feature_matrix
 from athena_core.recall.message_index import MessageIndex
 from athena_core.recall.postings import Rows
 from athena_core.recall.question import Question
 from athena_core.recall.reasons import reasons
-from athena_core.recall.weights import Weights, fitted
+from athena_core.recall.weights import RankerWeights, ranker_weights
 
 Heat = Callable[[NDArray[np.int64]], NDArray[np.floating]]
 
@@ -47,14 +47,16 @@ class Offer(NamedTuple):
 class Ranking:
     """The scored candidates for one question. It reads the index, so use it before that grows."""
 
-    def __init__(self, pool: CandidatePool, heat: Heat, weights: Weights) -> None:
+    def __init__(self, pool: CandidatePool, heat: Heat, weights: RankerWeights) -> None:
         self._pool, self._weights = pool, weights
         self._numbers = pool.index.numbers.take(pool.rows)
         self._scores = pool.zeros
         if len(pool.rows):
-            scores = weights.scores(measure(pool)) + HEAT_BONUS * np.sqrt(heat(self._numbers))
-            # Whoever looks up bare words wants a passage with them all, whatever vectors say.
-            if pool.reading.is_keywords and (is_exact := pool.words > 0.99).any():
+            scores = weights.scores(feature_matrix(pool)) + HEAT_BONUS * np.sqrt(
+                heat(self._numbers)
+            )
+            # A query of bare keywords ranks first a passage that holds them all.
+            if pool.parsed.is_keywords and (is_exact := pool.words > 0.99).any():
                 scores[is_exact] += scores.max() - scores[is_exact].max() + EXACT_LEAD
             self._scores = (scores - scores.max()).astype(np.float32)
 
@@ -62,7 +64,9 @@ class Ranking:
         """Return up to `k` distinct message numbers with their scores, best first."""
         order = _descending(self._scores)
         found: dict[int, float] = {}
-        for number, score in zip(self._numbers[order].tolist(), self._shown(order), strict=True):
+        for number, score in zip(
+            self._numbers[order].tolist(), self._public_scores(order), strict=True
+        ):
             if len(found) == k:
                 break
             found.setdefault(number, score)
@@ -75,22 +79,24 @@ class Ranking:
     def offers(self, budget: int, *, fill: bool = False) -> list[Offer]:
         """Return the passages worth showing, most valuable for its tokens first.
 
-        With `fill`, a question that deserves any room gets the whole budget.
+        With `fill`, a question that needs memory at all gets the whole budget.
         """
         pool, scores = self._pool, self._scores
-        if not len(scores) or not (room := gate.room(pool, scores, self._weights.gate, budget)):
+        if not len(scores) or not (
+            room := gate.token_allowance(pool, scores, self._weights.gate, budget)
+        ):
             return []
         scores = np.where(self._replies_to_best(), np.maximum(scores, -REPLY_WITHIN), scores)
         tokens = pool.records["tokens"]
         is_wanted = gate.related(pool) & (scores > -OFFER_WITHIN) & (tokens <= budget)
         order = _descending(scores - np.log(tokens + np.float32(FRAMING_TOKENS)))
-        chosen = self._within(order[is_wanted[order]], SURPLUS * (budget if fill else room))
+        chosen = self._fill(order[is_wanted[order]], SURPLUS * (budget if fill else room))
         is_matched = gate.matched(pool) & (scores > -MATCH_WITHIN)
         records = pool.records.take(chosen)
         columns = (
             self._numbers[chosen].tolist(),
             *(records[field].tolist() for field in ("start", "end", "tokens")),
-            self._shown(chosen),
+            self._public_scores(chosen),
             is_matched[chosen].tolist(),
             reasons(pool, chosen),
             (records["about_from"] != records["day"]).tolist(),
@@ -105,8 +111,8 @@ class Ranking:
         replies: NDArray[np.bool_] = follows & pool.is_machine & ~pool.is_machine[best]
         return replies
 
-    def _within(self, order: Rows, room: float) -> Rows:
-        """Return the first passages that fill the room, less most repeats."""
+    def _fill(self, order: Rows, room: float) -> Rows:
+        """Return the first passages that add up to `room` tokens, skipping most repeated texts."""
         records = self._pool.records.take(order)
         columns = (records[f] for f in ("tokens", "day", "fingerprint", "start", "first_name"))
         days_by_text: dict[tuple[int, ...], set[int]] = {}
@@ -120,7 +126,7 @@ class Ranking:
                     break
         return order[chosen]
 
-    def _shown(self, positions: Rows) -> list[float]:
+    def _public_scores(self, positions: Rows) -> list[float]:
         """Return scores as callers see them: 1 for the best, falling towards 0."""
         shown: list[float] = np.exp(self._scores[positions] / 4).tolist()
         return shown
@@ -135,7 +141,7 @@ def rank(
     among: NDArray[np.int64] | None = None,
 ) -> Ranking:
     """Rank the index's messages, or only those numbered in `among`, for up to `k` results."""
-    return Ranking(CandidatePool(index, question, k, among), heat, fitted())
+    return Ranking(CandidatePool(index, question, k, among), heat, ranker_weights())
 
 
 def _descending(values: NDArray[np.floating]) -> Rows:

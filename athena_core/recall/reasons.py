@@ -1,11 +1,11 @@
-"""Which cues speak for a passage, in words."""
+"""Explains in words why a passage was chosen."""
 
 from functools import cache
 
 import numpy as np
 
 from athena_core.recall.candidate_pool import CandidatePool
-from athena_core.recall.gate import RELATED_SURPRISE
+from athena_core.recall.gate import RELATED_Z
 from athena_core.recall.postings import Rows
 
 _MOST = 3
@@ -14,15 +14,15 @@ _STRONG = 0.7  # As a part of the best match.
 
 def reasons(pool: CandidatePool, positions: Rows) -> list[str]:
     """Return, for each of some passages, the most direct cues in its favour."""
-    reading, never = pool.reading, pool.zeros > 0
-    turns = np.maximum(pool.turn_closeness, pool.keywords.share.take(pool.turn_masks))
+    parsed, never = pool.parsed, pool.zeros > 0
+    turns = np.maximum(pool.turn_similarity, pool.keywords.share.take(pool.turn_masks))
     holds = {
         "shares words with the question": pool.mask != 0,
-        "close in meaning": pool.surprise >= RELATED_SURPRISE,
-        "fits the date in the question": pool.off_date < 0.5 if reading.days else never,
+        "close in meaning": pool.z_score >= RELATED_Z,
+        "fits the date in the question": pool.off_date < 0.5 if parsed.days else never,
         "next to a match": np.maximum(turns[1], turns[3]) >= _STRONG,
-        "said by someone the question names": pool.unnamed == 0 if reading.names else never,
-        "a stated taste": pool.trait("taste") > 0 if reading.kinds["request"] else never,
+        "said by someone the question names": pool.other_speaker == 0 if parsed.names else never,
+        "a stated taste": pool.trait("taste") > 0 if parsed.kinds["request"] else never,
     }
     table, phrases = np.array(list(holds.values())).take(positions, axis=1), tuple(holds)
     return [_in_words(phrases, *row) for row in table.T.tolist()]

@@ -1,4 +1,4 @@
-"""Harder and smaller versions of a history, so that a fit does not learn one style of chat."""
+"""Data augmentation: altered copies of a history, so that a fit learns no one style of chat."""
 
 import random
 import re
@@ -58,6 +58,23 @@ def run_together(history: History, rng: random.Random) -> History:
         else:
             joined.append(list(conversation))
     return replace(history, conversations=joined)
+
+
+def crowded(histories: list[History]) -> History:
+    """Merge several users' histories, so that each question has more near misses."""
+    conversations, probes = {}, []
+    for n, history in enumerate(histories):
+        evidence = frozenset().union(*(probe.evidence for probe in history.probes))
+        for turns in history.conversations:
+            # Histories share filler conversations, which are kept once.
+            is_filler = evidence.isdisjoint(turn["id"] for turn in turns)
+            key = turns[0]["content"] if is_filler else f"{n}/{turns[0]['id']}"
+            conversations.setdefault(key, [{**turn, "id": f"{n}/{turn['id']}"} for turn in turns])
+        for probe in history.probes:
+            renamed = frozenset(f"{n}/{id}" for id in probe.evidence)
+            probes.append(replace(probe, evidence=renamed, asked_at=history.asked_at))
+    in_order = sorted(conversations.values(), key=lambda turns: turns[0]["at"])
+    return History(in_order, probes, max(history.asked_at for history in histories))
 
 
 def shrunk(history: History, probe: Probe, rng: random.Random) -> History:

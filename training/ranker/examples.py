@@ -1,4 +1,4 @@
-"""The questions that the ranking is fitted on, each measured against its history."""
+"""The questions that the ranker is fitted on, each with its history's index."""
 
 import random
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ EVERYDAY = Path(__file__).with_name("everyday.json")
 
 
 @dataclass(frozen=True)
-class Example:
+class RankingExample:
     """A question. Without evidence, the right context for it is an empty one."""
 
     source: str
@@ -32,31 +32,47 @@ class Example:
     index: MessageIndex
     question: Question
     evidence: frozenset[int]
+    conversations: list[int]
+    """The conversation of each message, by the message's number."""
 
     def pool(self) -> CandidatePool:
         return CandidatePool(self.index, self.question, 50, None)
 
 
-def examples(data: Path, embedder: CachedEmbedder) -> Iterator[Example]:
-    """Yield every example. A history and all its variations share a fold."""
-    background = unit(unit(embedder.embed(UNRELATED)).mean(axis=0))
-    everyday = orjson.loads(EVERYDAY.read_bytes())
-    rng = random.Random(0)
+def training_examples(data: Path, embedder: CachedEmbedder) -> Iterator[RankingExample]:
+    """Yield every example. A history and all its augmentations share a fold."""
+    everyday, rng = orjson.loads(EVERYDAY.read_bytes()), random.Random(0)
     for source, fold, history in _histories(data, everyday["facts"], rng):
-        index, numbers = _indexed(history, embedder, background)
-        general = everyday["general"][fold::FOLDS]
         count = {"locomo": 20, "bursts": 20, "prefeval": 15, "longmemeval": 2}.get(source, 1)
-        needless = [Probe(text, frozenset()) for text in rng.sample(general, count)]
-        for probe in history.probes + needless:
-            vector = unit(without(background, unit(embedder.embed_query(probe.text))))
-            question = Question(probe.text, vector, history.asked_at)
-            evidence = frozenset(numbers[id] for id in probe.evidence)
-            kind = "needless" if probe in needless else source if evidence else "unanswered"
-            yield Example(kind, fold, index, question, evidence)
-            if evidence and rng.random() < 0.15:
+        general = rng.sample(everyday["general"][fold::FOLDS], count)
+        probes = history.probes + [Probe(text, frozenset()) for text in general]
+        for example in _examples(source, fold, replace(history, probes=probes), embedder):
+            yield example
+            if example.evidence and rng.random() < 0.15:
                 # The embedder is down, or does not know the language.
-                lost = replace(question, vector=rng.choice((None, np.roll(vector, 1))))
-                yield Example("no meaning", fold, index, lost, evidence)
+                vector = rng.choice((None, np.roll(example.question.vector, 1)))
+                question = replace(example.question, vector=vector)
+                yield replace(example, source="no vector", question=question)
+
+
+def beam_examples(data: Path, embedder: CachedEmbedder) -> Iterator[RankingExample]:
+    """Yield BEAM's questions that have evidence. They are for testing only."""
+    for n, history in enumerate(datasets.beam(data)):
+        yield from (e for e in _examples("beam", n % FOLDS, history, embedder) if e.evidence)
+
+
+def _examples(
+    source: str, fold: int, history: History, embedder: CachedEmbedder
+) -> Iterator[RankingExample]:
+    background = unit(unit(embedder.embed(UNRELATED)).mean(axis=0))
+    index, numbers = _indexed(history, embedder, background)
+    conversations = [n for n, turns in enumerate(history.conversations) for _ in turns]
+    for probe in history.probes:
+        vector = unit(without(background, unit(embedder.embed_query(probe.text))))
+        question = Question(probe.text, vector, probe.asked_at or history.asked_at)
+        evidence = frozenset(numbers[id] for id in probe.evidence)
+        kind = source if evidence else "no evidence"
+        yield RankingExample(kind, fold, index, question, evidence, conversations)
 
 
 def _histories(
@@ -64,7 +80,11 @@ def _histories(
 ) -> Iterator[tuple[str, int, History]]:
     small_talk = [dialogue.utterances for dialogue in datasets.tiage(data)]
     for read in (datasets.locomo, datasets.longmemeval, datasets.prefeval):
-        for n, history in enumerate(read(data)):
+        histories = list(read(data))
+        if read is datasets.longmemeval:
+            for n in range(4 * FOLDS):
+                yield "crowded", n % FOLDS, augmentation.crowded(histories[n :: 4 * FOLDS])
+        for n, history in enumerate(histories):
             fold, probes = n % FOLDS, history.probes
             yield read.__name__, fold, history
             if read is datasets.locomo:

@@ -1,94 +1,60 @@
-"""Fit the ranking's weights, and cross-validate them over whole histories.
+"""Fit the ranker and its gate, and write athena_core/recall/weights.npz.
 
-python -m training.ranker.fit DATA WORK [--cues]
+python -m training.ranker.fit DATA WORK
 
-WORK keeps vectors between runs, and the weights of each fold for `benchmarks.score_recall`.
+WORK caches vectors, and keeps each fold's weights for `benchmarks.score_recall --held-out`.
 """
 
 import argparse
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from athena_core.models.onnx import OnnxEmbedder
-from athena_core.recall.cues import CUES
-from athena_core.recall.ranking import Ranking
-from athena_core.recall.weights import WEIGHTS_FILE, Weights
+from athena_core.recall.cues import CUES, feature_matrix
+from athena_core.recall.gate import gate_features
+from athena_core.recall.weights import WEIGHTS_FILE, RankerWeights
 from benchmarks.vector_cache import CachedEmbedder
-from training.ranker.examples import FOLDS, Example, examples
-from training.ranker.optimiser import Lists, fit_gate, fit_scores, lists
+from training.ranker.examples import FOLDS, RankingExample, training_examples
+from training.ranker.network import fit_ranker, training_lists
 
-MAIN_SOURCES = ("locomo", "bursts", "longmemeval", "prefeval")
-
-
-def report(everything: Sequence[Example], by_fold: list[Weights]) -> None:
-    """Print how each source fares under weights that were fitted without it."""
-    figures = defaultdict(list)
-    for example in everything:
-        ranking = _ranking(example, by_fold)
-        offers, evidence = ranking.offers(1000), example.evidence
-        matched = [offer.number in evidence for offer in offers if offer.matched]
-        figures[example.source].append(
-            (
-                *(_found(example, ranking.best(k)) for k in (1, 10)),
-                _found(example, offers),
-                bool(offers),
-                sum(offer.tokens for offer in offers),
-                len(matched),
-                sum(matched),
-            )
-        )
-    print(f"{'':14} questions   top 1  top 10 offered     any  tokens matched rightly")
-    for source, rows in figures.items():
-        print(f"{source:14} {len(rows):9}", *(f"{mean:7.3f}" for mean in np.mean(rows, axis=0)))
+DROPOUT = 0.25  # As cross_validation.py chose.
 
 
-def report_cues(everything: Sequence[Example], data: Lists) -> None:
-    """Print the evidence in the top ten as cues are added one by one, and with each left out."""
-    names = [cue.__name__ for cue in CUES]
-    trials = {f"up to {name}": names[n + 1 :] for n, name in enumerate(names)}
-    trials |= {f"without {name}": [name] for name in names}
-    print(f"{'':22}", *MAIN_SOURCES)
-    for label, without in trials.items():
-        by_fold = [fit_scores(data, fold, without) for fold in range(FOLDS)]
-        found = (
-            [_found(e, _ranking(e, by_fold).best(10)) for e in everything if e.source == source]
-            for source in MAIN_SOURCES
-        )
-        print(f"{label:22}", *(f"{np.mean(shares):7.3f}" for shares in found))
+def with_gate(weights: RankerWeights, examples: Sequence[RankingExample]) -> RankerWeights:
+    """Add a logistic regression that tells questions with evidence from those without."""
+    rows, labels = [], []
+    for example in examples:
+        if len((pool := example.pool()).rows) and not pool.parsed.is_chatter:
+            rows.append(gate_features(pool, weights.scores(feature_matrix(pool))))
+            labels.append(bool(example.evidence))
+    features, needed = np.array(rows, float), np.array(labels)
 
+    def loss(w):
+        odds = features @ w
+        value = np.logaddexp(0, np.where(needed, -odds, odds)).sum() + w[1:] @ w[1:] / 2
+        return value, (expit(odds) - needed) @ features + np.r_[0, w[1:]]
 
-def _ranking(example: Example, by_fold: list[Weights]) -> Ranking:
-    return Ranking(example.pool(), lambda numbers: np.zeros(len(numbers)), by_fold[example.fold])
-
-
-def _found(example: Example, results: Sequence[tuple[object, ...]]) -> float:
-    return len(example.evidence & {row[0] for row in results}) / (len(example.evidence) or 1)
+    best = minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x
+    return replace(weights, gate=best.astype(np.float32))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--cues", action="store_true", help="also show what each cue adds")
     args = parser.parse_args()
-    everything = list(examples(args.data, CachedEmbedder(OnnxEmbedder(), args.work)))
-    data = lists(everything)
-
-    def fit(held_out: int | None, path: Path) -> Weights:
-        weights = fit_gate(
-            fit_scores(data, held_out), [e for e in everything if e.fold != held_out]
-        )
-        np.savez(path, **asdict(weights))
-        return weights
-
-    fit(None, WEIGHTS_FILE)
-    report(everything, [fit(fold, args.work / f"fold-{fold}.npz") for fold in range(FOLDS)])
-    if args.cues:
-        report_cues(everything, data)
+    examples = list(training_examples(args.data, CachedEmbedder(OnnxEmbedder(), args.work)))
+    data = training_lists(examples, CUES)
+    files = {WEIGHTS_FILE: []} | {args.work / f"fold-{n}.npz": [n] for n in range(FOLDS)}
+    for file, held_out in files.items():
+        weights = fit_ranker(data, held_out, dropout=DROPOUT)
+        with_gate(weights, [e for e in examples if e.fold not in held_out]).save(file)
+        print("Wrote", file)
 
 
 if __name__ == "__main__":

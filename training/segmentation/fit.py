@@ -1,8 +1,8 @@
 """Fit the weights of topic segmentation, and report cross-validated errors.
 
-    python -m training.segmentation.fit DATA [--e5]
+    python -m training.segmentation.fit DATA WORK [--e5]
 
-DATA holds DialSeg711, TIAGE and LongMemEval.
+DATA holds DialSeg711, TIAGE and LongMemEval. WORK caches vectors.
 """
 
 import argparse
@@ -23,7 +23,13 @@ import orjson
 from scipy.special import expit
 
 from athena_core.lifecycle import segmentation
-from athena_core.lifecycle.segmentation import LOOKBACK, Weights, evidence, find_cut, may_open
+from athena_core.lifecycle.segmentation import (
+    LOOKBACK,
+    BoundaryWeights,
+    find_cut,
+    gap_features,
+    may_open,
+)
 from athena_core.lifecycle.utterances import WORDED, Utterance, utterance
 from athena_core.models.onnx import OnnxEmbedder
 from athena_core.models.vectors import UNRELATED, unit, without
@@ -32,6 +38,7 @@ from athena_core.records import Message
 from athena_core.text.sentences import sentences
 from athena_core.text.terms import terms
 from benchmarks import datasets
+from benchmarks.vector_cache import CachedEmbedder, E5Embedder
 
 FOLDS = 4
 SESSIONS = 480  # Of LongMemEval, each taken as one topic.
@@ -41,15 +48,15 @@ ODDS = 0.1  # The log-odds above which a gap is cut.
 VOICES = {"dialseg711": [("user",), ("assistant",)], "tiage": [("user", "Ann"), ("user", "Bo")]}
 
 
-class Dialogue(NamedTuple):
+class LabelledDialogue(NamedTuple):
     source: str
     fold: int
     said: list[Utterance]
     cuts: set[int]
 
 
-def reader(embed):
-    """Return a function that reads a message as the engine does."""
+def utterance_maker(embed):
+    """Return a function that makes a text an Utterance, as `add` does."""
     background = unit(unit(embed(UNRELATED)).mean(axis=0))
 
     @cache
@@ -64,24 +71,13 @@ def reader(embed):
     return read
 
 
-def e5(texts):
-    return _e5_model().encode([f"passage: {text}" for text in texts])
-
-
-@cache
-def _e5_model():
-    from sentence_transformers import SentenceTransformer
-
-    return SentenceTransformer("intfloat/e5-small-v2")
-
-
 def labelled(data, read, source):
     for n, dialogue in enumerate(getattr(datasets, source)(data)):
         said = [read(text, *VOICES[source][i % 2]) for i, text in enumerate(dialogue.utterances)]
-        yield Dialogue(source, n % FOLDS, said, set(accumulate(dialogue.segments[:-1])))
+        yield LabelledDialogue(source, n % FOLDS, said, set(accumulate(dialogue.segments[:-1])))
 
 
-def glued(data, read):
+def concatenated(data, read):
     """Assistant chats made of the openings of unrelated sessions: whole, terse, and one-sided."""
     sessions = {}
     for turns in datasets.longmemeval_sessions(data).values():
@@ -91,10 +87,12 @@ def glued(data, read):
     chosen = rng.sample(list(sessions.values()), SESSIONS)
     styles = {
         "long replies": lambda turns: turns,
-        "short replies": lambda turns: [(_gist(text, rng), role) for text, role in turns],
-        "no replies": lambda turns: [(_gist(text, rng), "user") for text, _ in turns[::2]],
+        "short replies": lambda turns: [(_shortened(text, rng), role) for text, role in turns],
+        "no replies": lambda turns: [(_shortened(text, rng), "user") for text, _ in turns[::2]],
         "some replies": lambda turns: [
-            (_gist(text, rng), role) for text, role in turns if role == "user" or rng.random() < 0.6
+            (_shortened(text, rng), role)
+            for text, role in turns
+            if role == "user" or rng.random() < 0.6
         ],
     }
     for source, style in styles.items():
@@ -104,52 +102,54 @@ def glued(data, read):
             parts = [style(turns[: 2 * rng.randint(fewest, most)]) for turns in topics]
             said = [read(*turn) for part in parts for turn in part]
             if len(said) > 1:
-                yield Dialogue(source, n % FOLDS, said, set(accumulate(map(len, parts[:-1]))))
+                yield LabelledDialogue(
+                    source, n % FOLDS, said, set(accumulate(map(len, parts[:-1])))
+                )
 
 
-def _gist(text, rng):
+def _shortened(text, rng):
     """One of the first sentences that says something, or only its first clause."""
     sentence = rng.choice([part for part in sentences(text)[:3] if len(terms(part)) > 2] or [text])
     clause = re.split(r",| and | because ", sentence)[0]
     return f"{clause}." if clause != sentence and len(terms(clause)) > 2 else sentence[:200]
 
 
-def disguised(dialogue, rng):
+def perturbed(dialogue, rng):
     """The dialogue as it would look through another embedder, or in another language."""
     shared, noise = rng.uniform(0, 0.5), rng.uniform(0, 0.8)
     common, mute = unit(rng.normal(size=384)), rng.random() < 0.3
 
-    def disguise(each):
+    def perturb(each):
         if each.vector is None:
             return each
         vector = unit(each.vector + shared * common + noise * unit(rng.normal(size=384)))
         cues = bytes(WORDED) + each.cues[WORDED:] if mute else each.cues
         return replace(each, vector=vector, cues=cues)
 
-    return dialogue._replace(said=[disguise(each) for each in dialogue.said])
+    return dialogue._replace(said=[perturb(each) for each in dialogue.said])
 
 
-def examples(dialogue, rng):
+def gap_examples(dialogue, rng):
     """Each gap that may be cut. Some earlier cuts are missed or false, as they will be in use."""
     places = [n for n, each in enumerate(dialogue.said) if each.topical]
     said, opened = [dialogue.said[n] for n in places], 0
     for gap in range(1, len(said)):
         is_cut = any(places[gap - 1] < cut <= places[gap] for cut in dialogue.cuts)
         if may_open(said, gap):
-            yield evidence(said, gap, gap - opened), is_cut, dialogue.fold
+            yield gap_features(said, gap, gap - opened), is_cut, dialogue.fold
             if rng.random() < (0.75 if is_cut else 0.06):
                 opened = gap
 
 
-def fit(inputs, labels):
+def fit_boundaries(inputs, labels):
     """Minimise cross-entropy with Adam, and return the mean of the later epochs' weights."""
     rng = np.random.default_rng(0)
     centre, spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), 0.05)
-    spread[-len(segmentation.CUED) * segmentation.CUES :] = 1  # Rare cues must earn their weight.
+    spread[-len(segmentation.CUED) * segmentation.CUES :] = 1  # Scaling up rare cues would overfit.
     scaled = (inputs - centre) / spread
     shapes = (scaled.shape[1], HIDDEN), (HIDDEN,), (HIDDEN,), ()
     values = [np.asarray(rng.normal(0, 0.1, shape), np.float32) for shape in shapes]
-    speeds, sizes = [0] * 4, [1e-4] * 4
+    moments, squares = [0] * 4, [1e-4] * 4
     kept = []
     for epoch in range(EPOCHS):
         for batch in np.array_split(rng.permutation(len(labels)), len(labels) // BATCH):
@@ -162,10 +162,10 @@ def fit(inputs, labels):
                 *(error @ active + DECAY * output, -error.sum()),
             )
             for n, slope in enumerate(slopes):
-                speeds[n] = 0.9 * speeds[n] + 0.1 * slope
-                sizes[n] = 0.99 * sizes[n] + 0.01 * slope**2
-                values[n] = values[n] - RATE * (1 - epoch / EPOCHS) * speeds[n] / (
-                    sizes[n] ** 0.5 + 1e-6
+                moments[n] = 0.9 * moments[n] + 0.1 * slope
+                squares[n] = 0.99 * squares[n] + 0.01 * slope**2
+                values[n] = values[n] - RATE * (1 - epoch / EPOCHS) * moments[n] / (
+                    squares[n] ** 0.5 + 1e-6
                 )
         kept.append(list(values))
     hidden, bias, output, threshold = (
@@ -173,7 +173,7 @@ def fit(inputs, labels):
     )
     used = np.abs(output) > 0.01
     hidden, bias = hidden[:, used] / spread[:, None], bias[used]
-    return Weights(hidden, bias - centre @ hidden, output[used], threshold + ODDS)
+    return BoundaryWeights(hidden, bias - centre @ hidden, output[used], threshold + ODDS)
 
 
 def segment(said):
@@ -193,10 +193,10 @@ def pk(size, gold, made):
     return mean(gold.isdisjoint(span) != made.isdisjoint(span) for span in spans)
 
 
-def report(dialogues, weights_of_fold):
+def print_errors(dialogues, weights_of_fold):
     results = defaultdict(list)
     for fold, weights in enumerate(weights_of_fold):
-        with patch.object(segmentation, "weights", lambda fitted=weights: fitted):
+        with patch.object(segmentation, "boundary_weights", lambda fitted=weights: fitted):
             for source, _, said, gold in (each for each in dialogues if each.fold == fold):
                 made = segment(said)
                 results[source].append(
@@ -209,8 +209,8 @@ def report(dialogues, weights_of_fold):
 
 def training_set(dialogues):
     rng = np.random.default_rng(0)
-    varied = [*dialogues, *dialogues, *(disguised(each, rng) for each in dialogues)]
-    rows = [row for each in varied for row in examples(each, rng)]
+    varied = [*dialogues, *dialogues, *(perturbed(each, rng) for each in dialogues)]
+    rows = [row for each in varied for row in gap_examples(each, rng)]
     inputs, labels, folds = map(np.array, zip(*rows, strict=True))
     return inputs, labels.astype(np.float32), folds
 
@@ -218,19 +218,22 @@ def training_set(dialogues):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
     parser.add_argument("--e5", action="store_true", help="also test with intfloat/e5-small-v2")
     args = parser.parse_args()
-    read = reader(OnnxEmbedder().embed)
+    read = utterance_maker(CachedEmbedder(OnnxEmbedder(), args.work).embed)
     dialogues = [each for source in VOICES for each in labelled(args.data, read, source)]
-    dialogues += glued(args.data, read)
+    dialogues += concatenated(args.data, read)
     inputs, labels, folds = training_set(dialogues)
-    held_out = [fit(inputs[folds != n], labels[folds != n]) for n in range(FOLDS)]
-    report(dialogues, held_out)
+    held_out = [fit_boundaries(inputs[folds != n], labels[folds != n]) for n in range(FOLDS)]
+    print_errors(dialogues, held_out)
     if args.e5:
         print("The same weights with e5-small-v2:")
-        report(list(labelled(args.data, reader(e5), "dialseg711")), held_out)
-    fitted = fit(inputs, labels)._asdict()
+        read = utterance_maker(CachedEmbedder(E5Embedder(), args.work).embed)
+        print_errors(list(labelled(args.data, read, "dialseg711")), held_out)
+    fitted = fit_boundaries(inputs, labels)._asdict()
     rounded = {name: np.round(np.float64(values), 3).tolist() for name, values in fitted.items()}
+    rounded["features"] = segmentation.BOUNDARY_FEATURES
     segmentation.WEIGHTS_FILE.write_bytes(orjson.dumps(rounded, option=orjson.OPT_APPEND_NEWLINE))
 
 
