@@ -41,6 +41,17 @@ def meaning_cue(pool: CandidatePool) -> FeatureRows:
     return [pool.z_score, max_scaled(np.maximum(pool.z_score, 0)), pool.similarity, to_centre]
 
 
+@Cue.of("coverage", "bm25", "idf_sum", "all_terms")
+def words_cue(pool: CandidatePool) -> FeatureRows:
+    """The passage holds the question's rarer terms."""
+    return [
+        pool.coverage,
+        pool.bm25,
+        np.sqrt(pool.coverage * pool.keywords.total),
+        np.square(np.square(pool.words)),
+    ]
+
+
 @Cue.of(
     "previous_similarity",
     "next_similarity",
@@ -112,6 +123,20 @@ def date_cue(pool: CandidatePool) -> FeatureRows:
     return [pool.off_date, pool.off_date == 0, (np.exp(-gap / 2) * precision).max(axis=0)]
 
 
+@Cue.of("time", "places", "names", "number", "taste")
+def answer_cue(pool: CandidatePool) -> FeatureRows:
+    """The passage holds what is asked for: a time, place, name, amount or taste."""
+    kinds = pool.parsed.kinds
+    wanted = {
+        "time": kinds["when"],
+        "places": kinds["place"],
+        "names": kinds["name"] or kinds["several"],
+        "number": kinds["amount"],
+        "taste": kinds["request"],
+    }
+    return [pool.trait(trait) if asked else pool.zeros for trait, asked in wanted.items()]
+
+
 @Cue.of("is_machine", *TRAITS, "terms", "other_day")
 def statement_cue(pool: CandidatePool) -> FeatureRows:
     """The passage is a person's statement, not a question or a pleasantry."""
@@ -154,10 +179,12 @@ def question_cue(pool: CandidatePool) -> FeatureRows:
 
 CUES = [
     meaning_cue,
+    words_cue,
     neighbours_cue,
     conversation_cue,
     speaker_cue,
     date_cue,
+    answer_cue,
     statement_cue,
     reply_cue,
     question_cue,

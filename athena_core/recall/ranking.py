@@ -52,9 +52,9 @@ class Ranking:
         self._numbers = pool.index.numbers.take(pool.rows)
         self._scores = pool.zeros
         if len(pool.rows):
-            scores = weights.scores(feature_matrix(pool)) + HEAT_BONUS * np.sqrt(
-                heat(self._numbers)
-            )
+            scores = weights.scores(feature_matrix(pool))
+            if not pool.parsed.days:  # Heat favours recent days, whichever the question names.
+                scores += HEAT_BONUS * np.sqrt(heat(self._numbers))
             # A query of bare keywords ranks first a passage that holds them all.
             if pool.parsed.is_keywords and (is_exact := pool.words > 0.99).any():
                 scores[is_exact] += scores.max() - scores[is_exact].max() + EXACT_LEAD

@@ -16,10 +16,10 @@ from athena_core.recall.cues import CUES, feature_matrix
 from athena_core.recall.weights import RankerWeights
 from benchmarks.vector_cache import CachedEmbedder
 from training.ranker.examples import FOLDS, RankingExample, beam_examples, training_examples
+from training.ranker.feedback import feedback_cue
 from training.ranker.network import TrainingLists, fit_ranker, fold_loss, training_lists
-from training.ranker.rejected_cues import answer_cue, feedback_cue, words_cue
 
-ALL_CUES = [CUES[0], words_cue, *CUES[1:5], answer_cue, *CUES[5:7], feedback_cue, *CUES[7:]]
+ALL_CUES = [*CUES[:-1], feedback_cue, CUES[-1]]
 DROPOUTS = (0.1, 0.25, 0.4)
 TOLERANCE = 0.01  # Cues are removed while the loss stays within this share of that with all cues.
 REPORTED = ("locomo", "bursts", "longmemeval", "crowded", "prefeval", "beam")

@@ -1,34 +1,9 @@
-"""Cues that cross-validation left out. They are kept so that its choice can be reproduced."""
+"""A cue that cross-validation left out, kept so that its choice can be reproduced."""
 
 import numpy as np
 
 from athena_core.recall.candidate_pool import CandidatePool, max_scaled
 from athena_core.recall.cues import Cue, FeatureRows
-
-
-@Cue.of("coverage", "bm25", "idf_sum", "all_terms")
-def words_cue(pool: CandidatePool) -> FeatureRows:
-    """The passage holds the question's rarer terms."""
-    return [
-        pool.coverage,
-        pool.bm25,
-        np.sqrt(pool.coverage * pool.keywords.total),
-        np.square(np.square(pool.words)),
-    ]
-
-
-@Cue.of("time", "places", "names", "number", "taste")
-def answer_cue(pool: CandidatePool) -> FeatureRows:
-    """The passage holds what is asked for: a time, place, name, amount or taste."""
-    kinds = pool.parsed.kinds
-    wanted = {
-        "time": kinds["when"],
-        "places": kinds["place"],
-        "names": kinds["name"] or kinds["several"],
-        "number": kinds["amount"],
-        "taste": kinds["request"],
-    }
-    return [pool.trait(trait) if asked else pool.zeros for trait, asked in wanted.items()]
 
 
 @Cue.of("similarity", "session_votes", "session_gap", "turn-1", "turn+0", "turn+1", "rank")
