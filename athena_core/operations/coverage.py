@@ -1,6 +1,6 @@
 """Chooses which messages a context quotes, and how much of each: whole, or as an excerpt."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
@@ -8,13 +8,14 @@ from athena_core.engine.session import UserSession
 from athena_core.operations.actions import Actions
 from athena_core.operations.quoting import Quoter
 from athena_core.operations.withholding import replies_to
-from athena_core.recall.excerpts import gist, key_sentences, without_requests
+from athena_core.recall.excerpts import gist, key_sentences, preference_in, without_requests
 from athena_core.recall.intents import Form
 from athena_core.recall.layout import Entry
 from athena_core.recall.outline import (
     Step,
     is_between_people,
     is_from_person,
+    speaks_of_taste,
     spread,
     steps_in_period,
     steps_on_subject,
@@ -29,8 +30,16 @@ from athena_core.text.tokens import count_tokens
 # Shares of the budget.
 WHOLE_SHARE = 0.5  # The best matches are shown whole up to here.
 WHOLE_SHARE_OF_STATEMENTS = 0.35
+WHOLE_SHARE_OF_METHOD = 0.15
 GISTS_SHARE = 0.8  # A summary's best steps have the gist of their replies up to here.
-METHOD_SHARES = (0.14, 0.09, 0.06)  # The replies to the best matches, when they are asked about.
+METHOD_SHARES = (
+    0.12,
+    0.09,
+    0.06,
+    0.05,
+    0.04,
+    0.04,
+)  # The replies to the best matches, when they are asked about.
 
 # Tokens.
 LEAST_WHOLE = 350  # Of whole passages, if the budget allows.
@@ -41,6 +50,7 @@ LONGEST_EXCERPT = 150
 
 _WIDER = 8  # Budgets' worth of passages to make excerpts of.
 _MOST_OF = 0.8  # The share of a budget that one passage may take.
+_PREFERENCES = 3
 _LAST_EXCHANGES = 3
 _LOOKED_BACK = 60  # Messages.
 
@@ -59,6 +69,7 @@ class Coverage:
         self._log, self._index = session.tables.log, session.indexes.messages
         self._question, self._quoter, self._budget = question, quoter, budget
         self._actions = actions
+        self._wider: Sequence[Offer] = ()
         self._wanted = frozenset(terms(question.text))
 
     def matches(self, ranking: Ranking, offers: Sequence[Offer], form: Form) -> dict[Offer, Entry]:
@@ -73,11 +84,28 @@ class Coverage:
             return {o: e for o in stored if (e := self._quote(logged[o.number], o))}
         found: dict[Offer, Entry] = {}
         room = SURPLUS * budget
-        for offer, entry in self._whole_then_short(ranking.offers(_WIDER * budget), form):
+        self._wider = ranking.offers(_WIDER * budget)
+        for offer, entry in self._whole_then_short(self._wider, form):
             found[offer] = entry
             if (room := room - _cost(entry)) <= 0:
                 break
         return found
+
+    def preferences(self, matches: Mapping[Offer, Entry]) -> list[Entry]:
+        """Return the likes and dislikes that are closest to a request, if `matches` left some out.
+
+        They bear on advice more than their words show, so the ranking often puts them low.
+        """
+        offers = [o for o in self._wider if speaks_of_taste(self._index, o.number)]
+        offers = sorted(offers, key=lambda offer: -offer.score)[:_LOOKED_BACK]
+        logged = self._log.numbered({offer.number for offer in offers}) if offers else {}
+        found = (
+            matches.get(offer, entry)
+            for offer in offers
+            if offer.number in logged
+            and (entry := self._quoter.passage(logged[offer.number], offer, preference_in))
+        )
+        return list(islice(found, _PREFERENCES))
 
     def outline(self, ranking: Ranking, form: Form) -> list[Entry]:
         """Return the steps on the question's subject or in its period, over the whole span."""
@@ -119,8 +147,10 @@ class Coverage:
     ) -> Iterator[tuple[Offer, Entry]]:
         budget, quote = self._budget, self._quote
         is_person = {o.number: is_from_person(self._index, o.number) for o in offers}
-        share = WHOLE_SHARE_OF_STATEMENTS if form is Form.STATEMENTS else WHOLE_SHARE
+        share = WHOLE_SHARE if form is Form.MATCHES else WHOLE_SHARE_OF_STATEMENTS
         room = max(share * budget, min(LEAST_WHOLE, _MOST_OF * budget))
+        if form is Form.METHOD:
+            room = WHOLE_SHARE_OF_METHOD * budget
         whole: list[Offer] = []
         for offer in offers:
             is_best = (offer.score == 1 or not whole) and offer.tokens <= _MOST_OF * budget
@@ -137,12 +167,9 @@ class Coverage:
         rest = rest[: budget // (STEP // 2)]
         logged = self._log.numbered({offer.number for offer in (*whole, *rest)})
         whole, rest = ([o for o in some if o.number in logged] for some in (whole, rest))
-        shares = iter(METHOD_SHARES if form is Form.METHOD else ())
-        for offer in whole:
-            if entry := quote(one := logged[offer.number], offer):
-                yield offer, entry
-                if is_person[offer.number] and not offer.start and (share := next(shares, 0)):
-                    yield from self._gist_of_reply(one, offer.score, share * budget)
+        yield from ((o, entry) for o in whole if (entry := quote(logged[o.number], o)))
+        if form is Form.METHOD:
+            yield from self._exchanges(offers, {offer.number for offer in whole})
         trim = partial(without_requests, wanted=self._wanted)
         shorten = partial(key_sentences, wanted=self._wanted, tokens=EXCERPT)
         for offer in rest:
@@ -150,6 +177,21 @@ class Coverage:
             entry = quote(logged[offer.number], offer, how)
             if entry and (is_person[offer.number] or self._has_wanted_terms(entry)):
                 yield offer, entry
+
+    def _exchanges(self, offers: Sequence[Offer], shown: set[int]) -> Iterator[tuple[Offer, Entry]]:
+        """Yield the requests that match best with their replies, the best at greatest length."""
+        steps = steps_on_subject(self._index, offers, self._wanted)
+        steps = sorted(steps, key=lambda step: -step.score)[: len(METHOD_SHARES)]
+        logged = self._log.numbered([step.number for step in steps])
+        shorten = partial(key_sentences, wanted=self._wanted, tokens=EXCERPT)
+        for step, share in zip(steps, METHOD_SHARES, strict=False):
+            if one := logged.get(step.number):
+                offer = _all_of(one, step.score / steps[0].score, step.why)
+                if step.number not in shown and (
+                    entry := self._quoter.passage(one, offer, shorten)
+                ):
+                    yield offer, entry
+                yield from self._gist_of_reply(one, offer.score, share * self._budget)
 
     def _told(self, steps: Sequence[Step], budget: int, with_replies: bool) -> list[Entry]:
         """Return each step's key sentences, which are longer where the steps are few."""

@@ -88,6 +88,9 @@ class Offering:
             offerings.opening = list(self._matching_topics(best[:RETRIEVED]))
             return _labelled(offerings, self._origin) if self._origin else offerings
         passages = coverage.matches(ranking, offers, intent.form)
+        leading = [passages[offer] for offer in best[:1] if offer in passages]
+        if intent.form is Form.MATCHES and audience.chance("profile", "nothing") >= 0.5:
+            leading += coverage.preferences(passages)
         resumed: list[Entry] = []
         # Within a conversation, a follow-up is about what was just said there.
         if intent.resumes or (intent.follows_up and len(self._question.before) < _UNDER_WAY):
@@ -100,7 +103,7 @@ class Offering:
             resumed=resumed,
             topics=list(self._matching_topics(best[:RETRIEVED])),
             statements=list(passages.values()) if intent.form is not Form.MATCHES else [],
-            leading=[passages[offer] for offer in best[:1] if offer in passages],
+            leading=leading,
             profile=self._profile(offers, nearer, share) if self._settings.profile else [],
             linked=list(map(self._with_changes, *self._from_graph())),
             passages=list(passages.values()),

@@ -39,6 +39,10 @@ _REQUEST = (
 )
 _CLOSING_REQUEST = re.compile(rf"(?i)(?:,| [-–—]) (?:(?:and|but|so) )*{_REQUEST}")
 _OPENING_REQUEST = re.compile(rf"(?i)(?:(?:and|but|so|also),? )*{_REQUEST}")
+_PREFERENCE = re.compile(
+    r"(?i)\bI (?:\w+ly |always |much |do |don['’]t )?"
+    r"(?:prefer|like|love|enjoy|hate|dislike|avoid|can['’]t stand)\b|\bI(?:['’]d| would) rather\b"
+)
 _REVISING = re.compile(r"(?i)(?:but|however|actually|sorry|no|wait|update|scratch that)\b")
 # The ways to mark a reply's main points. The first that is used twice gives them.
 _POINTS = [
@@ -116,6 +120,14 @@ def without_requests(text: str, wanted: Set[str]) -> str:
     for sentence in sentences(text) if _CLOSING_REQUEST.search(text) else ():
         text = text.replace(sentence, _without_request(sentence, wanted))
     return text
+
+
+def preference_in(text: str) -> str:
+    """Return the first sentence in which the speaker says what they like or dislike, or ""."""
+    found = (
+        (s for s in sentences(text) if _PREFERENCE.search(s)) if _PREFERENCE.search(text) else ()
+    )
+    return next((_read(_without_request(sentence, frozenset())).text for sentence in found), "")
 
 
 def gist(reply: str, asked: str, tokens: float) -> str:

@@ -106,6 +106,12 @@ def is_between_people(index: MessageIndex, number: int) -> bool:
     return bool(roles.max() < ASSISTANT)
 
 
+def speaks_of_taste(index: MessageIndex, number: int) -> bool:
+    """Tell whether a person's message has a word such as "prefer"."""
+    records = index.records[index.rows_of([number])]
+    return bool((records["traits"][:, TRAITS.index("taste")] * (records["role"] < ASSISTANT)).any())
+
+
 def _shares_held(index: MessageIndex, numbers: Sequence[int], wanted: Set[str]) -> np.ndarray:
     """Return the weight of the wanted terms in each whole message, as a part of the highest."""
     held = np.zeros(len(numbers))

@@ -239,3 +239,14 @@ def test_a_step_comes_with_what_changed_it_and_without_its_reply(memory, talk, e
 
     assert "my roof leaks. [no longer current; since 10 Mar 2025: I moved to Porto]" in text
     assert "many roofers" not in text
+
+
+def test_a_request_gets_a_preference_that_many_better_matches_outrank(memory, talk, extractor):
+    extractor.kinds = {"profile": 1.0}
+    talk("The cellar is damp again. I prefer to hire small local firms for a repair.")
+    for n in range(30):
+        talk(f"Who should I hire to repair my roof? Roofer {n} quoted £{n},100 for the repair.")
+
+    text = memory.recall("Who should I hire to repair my roof?", budget=400).text
+
+    assert "I prefer to hire small local firms" in text
