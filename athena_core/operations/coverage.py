@@ -8,14 +8,15 @@ from athena_core.engine.session import UserSession
 from athena_core.operations.actions import Actions
 from athena_core.operations.quoting import Quoter
 from athena_core.operations.withholding import replies_to
+from athena_core.recall.entries import NO_LONGER
 from athena_core.recall.excerpts import gist, key_sentences, preference_in, without_requests
 from athena_core.recall.intents import Form
 from athena_core.recall.layout import Entry
 from athena_core.recall.outline import (
     Step,
+    has_trait,
     is_between_people,
     is_from_person,
-    speaks_of_taste,
     spread,
     steps_in_period,
     steps_on_subject,
@@ -50,6 +51,7 @@ LONGEST_EXCERPT = 150
 
 _WIDER = 8  # Budgets' worth of passages to make excerpts of.
 _MOST_OF = 0.8  # The share of a budget that one passage may take.
+_WITH_A_NUMBER = 3  # What it multiplies the odds by, where a value may be asked for.
 _PREFERENCES = 3
 _LAST_EXCHANGES = 3
 _LOOKED_BACK = 60  # Messages.
@@ -96,7 +98,7 @@ class Coverage:
 
         They bear on advice more than their words show, so the ranking often puts them low.
         """
-        offers = [o for o in self._wider if speaks_of_taste(self._index, o.number)]
+        offers = [o for o in self._wider if has_trait(self._index, o.number, "taste")]
         offers = sorted(offers, key=lambda offer: -offer.score)[:_LOOKED_BACK]
         logged = self._log.numbered({offer.number for offer in offers}) if offers else {}
         found = (
@@ -163,7 +165,10 @@ class Coverage:
         kept = {
             o for o in rest if o.tokens <= 2 * SHORT and is_between_people(self._index, o.number)
         }
-        rest.sort(key=lambda o: -_worth(o, o.tokens if o in kept else min(o.tokens, SHORT)))
+        worths = {o: _worth(o, o.tokens if o in kept else min(o.tokens, SHORT)) for o in rest}
+        for offer in rest if form is Form.STATEMENTS else ():
+            worths[offer] *= _WITH_A_NUMBER if has_trait(self._index, offer.number, "number") else 1
+        rest.sort(key=lambda offer: -worths[offer])
         rest = rest[: budget // (STEP // 2)]
         logged = self._log.numbered({offer.number for offer in (*whole, *rest)})
         whole, rest = ([o for o in some if o.number in logged] for some in (whole, rest))
@@ -209,7 +214,7 @@ class Coverage:
             texts.add(text)
             new = [entry]
             # The reply to a statement that has changed since would only repeat what is outdated.
-            if with_replies and not entry.remark and used < GISTS_SHARE * budget:
+            if with_replies and NO_LONGER not in entry.remark and used < GISTS_SHARE * budget:
                 replies = self._gist_of_reply(one, entry.item.score, max(GIST, each))
                 new += (reply for _, reply in replies)
             told += new

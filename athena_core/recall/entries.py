@@ -13,6 +13,8 @@ from athena_core.text.dates import periods, spell, sure_periods
 from athena_core.text.speakers import name_label
 from athena_core.text.tokens import count_tokens
 
+NO_LONGER = "no longer current"
+
 
 def of_instruction(instruction: Instruction) -> Entry:
     item = Item("instruction", instruction.text, instruction.sources, 1.0, "a standing request")
@@ -108,13 +110,13 @@ def what_changed(
         if new not in runs
     ]
     in_part = "in part " if len(ended) < len(stated) else ""
-    return [f"{in_part}no longer current", *remarks] if ended else remarks
+    return [in_part + NO_LONGER, *remarks] if ended else remarks
 
 
 def what_replaced(successors: Sequence[Instruction], zone: tzinfo | None) -> list[str]:
     """Return the remarks on a message whose instruction has ended."""
     since = [f"since {spell(new.at.astimezone(zone))}: {new.text}" for new in successors]
-    return ["no longer current", *since] if since else ["no longer current: withdrawn"]
+    return [NO_LONGER, *since] if since else [f"{NO_LONGER}: withdrawn"]
 
 
 def days_meant(message: Message, offer: Offer) -> str:

@@ -106,10 +106,10 @@ def is_between_people(index: MessageIndex, number: int) -> bool:
     return bool(roles.max() < ASSISTANT)
 
 
-def speaks_of_taste(index: MessageIndex, number: int) -> bool:
-    """Tell whether a person's message has a word such as "prefer"."""
+def has_trait(index: MessageIndex, number: int, trait: str) -> bool:
+    """Tell whether a message is a person's, and has a word of one of TRAITS."""
     records = index.records[index.rows_of([number])]
-    return bool((records["traits"][:, TRAITS.index("taste")] * (records["role"] < ASSISTANT)).any())
+    return bool((records["traits"][:, TRAITS.index(trait)] * (records["role"] < ASSISTANT)).any())
 
 
 def _shares_held(index: MessageIndex, numbers: Sequence[int], wanted: Set[str]) -> np.ndarray:
