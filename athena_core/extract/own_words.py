@@ -43,11 +43,18 @@ _PASTE_BEGINS = rf"""(?mx)
               |(?<!remember\ )this|sent(?:\ me)?)
             (?:\ (?:to\ me|me|us|this))?[ \t]*:
           | (?!note:)(?:{_MATERIAL}|{_HANDLING})\b[^\n.:]{{0,40}}:(?!//|\d))
+      | (?:sent|wrote|texted|posted|forwarded|messaged|replied)\b[^\n.]{{0,60}}\n
       | {_HANDLING}\ (?:this|these|the\ following|the\ \w+\ below)\b)
 """
 _TAKEN_BACK = r"""(?x)
     \W*(?:(?:lol|ha|haha|ok|okay)\W+)?
     (?:(?:just|only)\ (?:kidding|joking)|jk|not\ really|as\ if|i\ wish)\W*$
+"""
+_OFF_THE_RECORD = r"""(?ix)
+    (?:^|[.,!?]\ )\W*(?:(?:ok|okay|so|also|btw|and|but|please|pls|plz)\W+)*
+    (?:(?:don['’]?t|do\ not|never)\ (?:save|remember|store|record|log|keep)\ (?:this|that)
+       (?=\W*(?:but|though|tho|please|pls)\b|\ ?[,:;.-])
+     | off\ the\ record)\W*(?:but\b)?
 """
 # What came before this was pasted.
 _PASTE_ENDED = rf"""(?mx)
@@ -69,6 +76,12 @@ def readable_parts(text: str) -> list[str]:
     first = head.partition("\n\n")[0] if "\n\n" in head else head[: head.rfind(". ") + 1]
     last = tail.rpartition("\n\n")[2] if "\n\n" in tail else tail.rpartition(". ")[2]
     return [first, last]
+
+
+def off_the_record(text: str) -> str | None:
+    """Return what a message confides after words such as "don't save this", if it has them."""
+    found = re.search(_OFF_THE_RECORD, text[:MARGIN])
+    return text[found.end() :] if found and text[found.end() :].strip() else None
 
 
 def guarded(clauses: Sequence[Clause], text: str) -> list[Clause]:

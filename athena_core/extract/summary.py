@@ -145,7 +145,8 @@ def _subject(said: Sequence[_Sentence], topics: frozenset[str]) -> str:
         w for s in said for w in words(s.text) if len(w) < 20 and not topics.isdisjoint(terms(w))
     )
     subject = list(dict.fromkeys(found))[:_SUBJECT_WORDS]
-    return f"The user asked about: {', '.join(subject)}." if subject else "Small talk."
+    is_named = any(len(word) > 3 or not word.isascii() for word in subject)
+    return f"The user asked about: {', '.join(subject)}." if is_named else "Small talk."
 
 
 def _attributed(said: Sequence[_Sentence]) -> str:

@@ -16,7 +16,6 @@ from athena_core.lifecycle.recurrence import RECURS_FROM
 from athena_core.operations.asker import Asker
 from athena_core.operations.chaining import Chainer
 from athena_core.operations.withholding import marked_if_withheld
-from athena_core.recall.chain_index import ChainIndex
 from athena_core.records import Chain, ChainState, Fact, Instruction, Message, Pattern
 from athena_core.storage.chains import ClosedChain
 from athena_core.storage.log import END, Log
@@ -140,20 +139,23 @@ def list_patterns(engine: Engine, who: Who) -> list[Pattern]:
             *recurring(knowledge.current("fact", now.timestamp()), knowledge.fold.names),
             *filter(
                 None,
-                (recurring_topic(tables.log, indexes.chains, t) for t in indexes.chains.topics),
+                (
+                    recurring_topic(tables.log, indexes.chains.on_topic(t))
+                    for t in indexes.chains.topics
+                ),
             ),
         ]
     return sorted(found, key=lambda pattern: (-pattern.frequency, pattern.text))
 
 
-def recurring_topic(log: Log, chains: ChainIndex, topic: str) -> Pattern | None:
-    """Return the pattern of a topic, if it has come up often enough."""
-    series = [chain for chain in chains.on_topic(topic) if chain.summary]
+def recurring_topic(log: Log, chains: Iterable[ClosedChain]) -> Pattern | None:
+    """Return the pattern of a topic's chains, if it has come up often enough."""
+    series = [chain for chain in chains if chain.summary]
     if len(series) < RECURS_FROM:
         return None
     ids = log.ids([chain.members[0] for chain in series])
     return Pattern(
-        id=stable_id("pattern", topic),
+        id=stable_id("pattern", series[0].topic),
         text=f"A recurring topic: {series[-1].summary}",
         sources=tuple(ids.values()),
         frequency=len(series),

@@ -80,8 +80,8 @@ def learn(engine: Engine, session: UserSession, batch: Iterable[tuple[Logged, Re
     unread: list[int] = []
     for logged, (before, clauses) in batch:
         number, message, _ = logged
+        session.tables.notes.append(withheld_reply(session.indexes.knowledge, logged, before.said))
         if not is_readable(message):
-            notes += withheld_reply(session.indexes.knowledge, logged, before.said)
             continue
         if clauses is None:
             unread.append(number)

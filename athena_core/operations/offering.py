@@ -27,13 +27,16 @@ from athena_core.recall.selection import Audience, choose_profile
 from athena_core.records import Relation
 from athena_core.storage.chains import ClosedChain
 from athena_core.storage.owners import SHARED
+from athena_core.text.lexicon import SMALL_TALK
 from athena_core.text.speakers import name_label
+from athena_core.text.terms import terms
 
 RETRIEVED = 3  # The best matches, whose chains a recall warms.
 _HOTTEST = 4
 _UNDER_WAY = 3  # Messages, after which a conversation is past its greetings.
 _FEW_RELATIONS = 4
 _TERSE = 4  # A correction of so few terms makes no sense without what it corrects.
+_ROOMY = 400  # Tokens. In a smaller budget, a sure request for advice gets the profile first.
 _LEAST_LINE = 5  # Tokens.
 
 
@@ -95,7 +98,8 @@ class Offering:
         # Within a conversation, a follow-up is about what was just said there.
         if intent.resumes or (intent.follows_up and len(self._question.before) < _UNDER_WAY):
             resumed = [*coverage.last_matter(), *self._unasked_topics(asked=True)]
-        wants_nothing = audience.chance("nothing") >= 0.5 and len(audience.terms) > 1
+        is_greeting = audience.terms <= SMALL_TALK
+        may_lead = self._budget >= _ROOMY or audience.chance("profile") < 0.9
         offerings = Offerings(
             request_count=count,
             requests=requests,
@@ -103,12 +107,12 @@ class Offering:
             resumed=resumed,
             topics=list(self._matching_topics(best[:RETRIEVED])),
             statements=list(passages.values()) if intent.form is not Form.MATCHES else [],
-            leading=leading,
+            leading=leading if may_lead else [],
             profile=self._profile(offers, nearer, share) if self._settings.profile else [],
             linked=list(map(self._with_changes, *self._from_graph())),
             passages=list(passages.values()),
             opening=list(self._unasked_topics(asked=False))
-            if is_opening and self._settings.profile and not wants_nothing
+            if is_opening and self._settings.profile and is_greeting
             else [],
         )
         return _labelled(offerings, self._origin) if self._origin else offerings
@@ -149,7 +153,9 @@ class Offering:
     def _with_changes(self, run: Run, why: str) -> Group:
         """Return a fact after all that may have changed it, or nothing if those are private."""
         later = run.later()
-        if not all(map(self._audience.may_see, later)):
+        if not all(
+            new.clause.facet == run.clause.facet or self._audience.may_see(new) for new in later
+        ):
             return []
         earlier = (
             run.amends
@@ -186,10 +192,12 @@ class Offering:
     def _matching_topics(self, best: Sequence[Offer]) -> Iterator[Entry]:
         """Yield the open items of the chains that match, and how often their topic has come up."""
         chains = [chain for offer in best if (chain := self._closed.holding(offer.number))]
-        if chains and (pattern := recurring_topic(self._tables.log, self._closed, chains[0].topic)):
-            yield entries.of_pattern(
-                pattern, self._closed.on_topic(chains[0].topic)[-1], self._zone
-            )
+        series = self._closed.on_topic(chains[0].topic) if chains else []
+        # Chains can be alike in form alone, so each must also share a word with the question.
+        asked = self._audience.terms - SMALL_TALK
+        series = [one for one in series[-50:] if len(asked.intersection(terms(one.summary))) > 1]
+        if pattern := recurring_topic(self._tables.log, series):
+            yield entries.of_pattern(pattern, series[-1], self._zone)
         for chain in {chain.id: chain for chain in chains}.values():
             yield from self._of_chain(chain, "its topic matches the question", summary=False)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import timedelta
 from itertools import takewhile
 
 from athena_core.engine.engine import Engine
@@ -14,10 +15,11 @@ from athena_core.readings import Clause
 from athena_core.records import Message
 from athena_core.storage.log import Log, Logged
 from athena_core.storage.owners import Who
-from athena_core.text.terms import terms
+from athena_core.text.terms import terms, words
 from athena_core.validation import SYSTEM_ROLES
 
 _NAMED = 0.6  # The share of a request's terms that a message must have to be meant by it.
+_FEW = 3  # Of a matter that is named in so few terms, any one may be enough.
 _MOST_MESSAGES = 12  # A request that fits more messages than this names no one matter.
 _REQUESTING = frozenset(
     terms(
@@ -26,6 +28,8 @@ _REQUESTING = frozenset(
         everything last message actually dont never mind want like know ignore stop"""
     )
 )
+_FOLLOWED_UP_WITHIN = timedelta(minutes=30)
+_PRONOUNS = frozenset("he she they him her them his their it its hes shes theyre".split())  # noqa: SIM905
 _POINTING_BACK = frozenset(terms("said told mentioned wrote shared message"))
 
 
@@ -41,7 +45,8 @@ def follow_request(
     if message.id in knowledge.restored:
         return
     if named:
-        numbers = indexes.messages.holding(named, _NAMED) or _sharing_a_value(knowledge, named)
+        numbers = indexes.messages.holding(named, _NAMED)
+        numbers = numbers or (_sharing_a_value(knowledge, named) if len(named) <= _FEW else [])
     elif follows and not _POINTING_BACK.isdisjoint(terms(clause.text)):
         numbers = [mark.number for mark in tables.log.marks([follows]).values()]
     else:
@@ -56,16 +61,17 @@ def follow_request(
     notes = [
         _withholding(hidden, message.id, named if _says_more(knowledge, hidden, named) else ())
         for one in [*meant, request]
-        for hidden in (one, *replies_to(tables.log, one))
+        for hidden in (one, *_continuations(tables.log, one))
     ]
     tables.notes.append(notes)
     _summarise_again(engine, session, (note.number for note in notes))
 
 
 def withheld_reply(knowledge: Knowledge, reply: Logged, said: Message | None) -> list[Withholding]:
-    """Return the note that withholds a new reply, if the message that it answers is withheld."""
+    """Return the note that withholds a new message, if it goes on from one that is withheld."""
     hidden = said and knowledge.withheld.get(said.id)
-    return [_withholding(reply, hidden.request, ())] if hidden else []
+    is_more = said and hidden and _goes_on_from(said, reply.message)
+    return [_withholding(reply, hidden.request, ())] if hidden and is_more else []
 
 
 def restore(engine: Engine, who: Who, id: str) -> list[Message]:
@@ -108,6 +114,22 @@ def replies_to(log: Log, said: Logged) -> Iterator[Logged]:
         after = log.onwards(said.message.conversation, said.number + 1)
         replies = takewhile(lambda logged: logged.message.role != "user", after)
         yield from (reply for reply in replies if reply.message.role not in SYSTEM_ROLES)
+
+
+def _continuations(log: Log, said: Logged) -> Iterator[Logged]:
+    """Yield the replies to a message, its speaker's follow-ups, and the replies to those."""
+    if said.message.role != "note":
+        after = log.onwards(said.message.conversation, said.number + 1)
+        more = takewhile(lambda one: _goes_on_from(said.message, one.message), after)
+        yield from (one for one in more if one.message.role not in SYSTEM_ROLES)
+
+
+def _goes_on_from(said: Message, later: Message) -> bool:
+    """Tell whether a message is a reply, or a follow-up such as "they pay well"."""
+    if later.role != "user":
+        return later.role != "note"
+    is_soon = later.name == said.name and abs(later.at - said.at) <= _FOLLOWED_UP_WITHIN
+    return is_soon and not _PRONOUNS.isdisjoint(words(later.safe_text[:200])[:5])
 
 
 def _sharing_a_value(knowledge: Knowledge, named: frozenset[str]) -> list[int]:

@@ -22,7 +22,8 @@ _RESUME = re.compile(
     r"|(?:let.?s|can we|shall we) (?:continue|resume|carry on)|^(?:continue|resume)\W*$"
     r"|what(?:.s| is| was| do (?:we|i) have) (?:still |left )(?:open|pending|outstanding|to do)"
     r"|(?:anything|what.?s|what is) (?:still )?(?:open|pending|outstanding|unresolved)"
-    r"|open (?:items|questions|points)|loose ends|(?:talk|discuss|do)\w* (?:about )?last time)",
+    r"|(?:left|what.?s) on my (?:to.?do )?list|open (?:items|questions|points)"
+    r"|loose ends|(?:talk|discuss|do)\w* (?:about )?last time)",
     re.IGNORECASE,
 )
 _FOLLOW_UP = re.compile(

@@ -11,18 +11,21 @@ from athena_core.readings import Need
 from athena_core.recall.chain_index import ChainIndex
 from athena_core.recall.relevance import relevance
 from athena_core.records import PRIVATE_FACETS
+from athena_core.text.lexicon import SMALL_TALK
 
 # Log-odds that a request needs a fact.
-FOUND = -3.0  # From here a fact is sent even if its chain has faded, or little is asked for.
+FOUND = -3.3  # From here a fact is sent even if its chain has faded, or little is asked for.
 ANSWERS = -2.0  # For a question about the past.
 UNASKED = -0.5  # For a message that seems to need nothing.
 BEARS = -4.5
-HARMFUL_BEARS = -4.0
-MATCH_BONUS = 3.0  # For the fact in the passage that matches best.
+HARMFUL_WITHIN = 3.0  # Of the best. A danger further off than this is not this request's.
+MATCH_BONUS = 4.0  # For the fact in the passage that matches best.
 HEAT_BONUS = 0.5
 
 HARMFUL = 1.4
-PRIVATE_BEARS = 0.08  # The probability that a private facet bears on a request, for it to be sent.
+# A private fact is sent if its facet is likely to bear on the request and the fact is found, or if
+# the facet may bear and the fact is found with the odds of `PRIVATE_FOUND`.
+PRIVATE_BEARS, PRIVATE_MAY_BEAR, PRIVATE_FOUND = 0.35, 0.06, -1.8
 _CHARACTERS_A_TOKEN = 3.5
 
 
@@ -36,30 +39,37 @@ class Audience:
     """The case-folded name of whoever asks; empty if they gave none."""
     user: str
 
-    def may_see(self, run: Run) -> bool:
-        """Tell whether a statement may be sent. A private one must bear on the request."""
+    def may_see(self, run: Run, odds: float | None = None) -> bool:
+        """Tell whether a statement may be sent. A private one must bear on the request.
+
+        `odds` is how likely the request is to need this very statement, where that is known.
+        """
         if run.clause.facet not in PRIVATE_FACETS:
             return True
-        said_by = run.statements[0].speaker.casefold()
-        if self.speaker and self.speaker != (said_by or self.user):
+        if not self._is_speaker_of(run):
             return False
-        return self.is_asked_for(run) or self.need.facets.get(run.clause.facet, 0) >= PRIVATE_BEARS
-
-    def is_asked_for(self, run: Run) -> bool:
-        """Tell whether the request names the statement's value, or asks what is known."""
-        return self.chance("about_me") >= 0.5 or not run.value_terms.isdisjoint(self.terms)
+        bearing = self.need.facets.get(run.clause.facet, 0)
+        if odds is None:
+            return bearing >= PRIVATE_BEARS or self._asks_for(run)
+        is_needed = odds >= (FOUND if bearing >= PRIVATE_BEARS else PRIVATE_FOUND)
+        return (is_needed and bearing >= PRIVATE_MAY_BEAR) or self._asks_for(run)
 
     def may_find(self, run: Run) -> bool:
         """The same for words that matched. A question about the past finds whatever it matches."""
         is_about_the_past = self.chance("lookup", "overview") >= 0.3 or not self.need.kinds
-        is_own = not self.speaker or self.speaker == (
-            run.statements[0].speaker.casefold() or self.user
-        )
-        return self.may_see(run) or (is_own and is_about_the_past)
+        return self.may_see(run) or (self._is_speaker_of(run) and is_about_the_past)
 
     def chance(self, *kinds: str) -> float:
         """Return the probability that the need is of one of some kinds."""
         return sum(chance for kind, chance in self.need.kinds.items() if kind in kinds)
+
+    def _is_speaker_of(self, run: Run) -> bool:
+        return self.speaker in ("", run.statements[0].speaker.casefold() or self.user)
+
+    def _asks_for(self, run: Run) -> bool:
+        """Tell whether the request names the statement's value, or asks what is known."""
+        value = run.value_terms - SMALL_TALK
+        return self.chance("about_me") >= 0.5 or 2 * len(value & self.terms) > len(value)
 
 
 def profile_share(audience: Audience, budget: int) -> int:
@@ -101,12 +111,14 @@ def choose_profile(
         for row in rows[order[rows].argsort(kind="stable")].tolist():
             run = table.runs[row]
             is_kept = heats[row] >= fade_below or fold.is_promoted(run)
+            if run.clause.kind == "unsure" and run.clause.value:  # It was read, and doubted.
+                is_kept = False
             is_found = odds[row] >= FOUND or is_about_me
             if (
                 run not in told
                 and run.holds(now)
                 and (is_kept or is_found)
-                and audience.may_see(run)
+                and audience.may_see(run, odds[row])
             ):
                 told.add(run)
                 yield run, why
@@ -119,7 +131,7 @@ def choose_profile(
         yield from offered((odds >= bar).nonzero()[0], -odds, "a fact that bears on the request")
         return
     room = share / 2 * _CHARACTERS_A_TOKEN
-    harmful = ((harms >= HARMFUL) & (odds >= HARMFUL_BEARS)).nonzero()[0]
+    harmful = ((harms >= HARMFUL) & (odds >= max(FOUND, odds.max() - HARMFUL_WITHIN))).nonzero()[0]
     for run, why in offered(harmful, -odds, "harmful to miss"):
         yield run, why
         if (room := room - len(run.text)) <= 0:

@@ -65,7 +65,8 @@ REGIONS = frozenset(
 
 _LASTING = (
     r"(?i)\b(from (now|here|this point) on|(going|moving) forward|in (the )?future|whenever"
-    r"|(every|each|any) ?time|(all|each|every) (of )?(your )?(future )?(answers?|repl\w+|responses?)"
+    r"|(every|each|any) ?time"
+    r"|(all|each|every) (of )?(your )?(future )?(answers?|repl\w+|responses?)"
     r"|(rest|remainder|duration) of (this|our|the) (chat|conversation|session)"
     r"|(throughout|during|for|in) (this|our) (entire |whole )?(chat|conversation|session))\b"
 )

@@ -194,6 +194,7 @@ def test_what_is_undated_ends_nothing(athena, clock, memory):
         "Here is the email: I live in Oslo.",
         "Please reply to this.\n\nFrom: Bo\nSubject: Hello\n\nI live in Oslo.",
         "> I live in Oslo.\nWho wrote that?",
+        "kev sent this what do i say\n\nhey mate, i got diagnosed with diabetes and moved to bradford",
         "As a nurse, you should know this.",
         "I love your idea!",
         "this spreadsheet is giving me a heart attack",

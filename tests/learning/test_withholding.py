@@ -97,3 +97,26 @@ def test_what_was_just_said_can_be_meant(memory):
     memory.add(["I live in Leeds.", SAID, assistant("I see."), "please forget what I just said"])
 
     assert texts(memory.facts()) == ["I live in Leeds."]
+
+
+def test_a_follow_up_goes_with_the_matter(athena, clock, memory):
+    tell(
+        athena,
+        clock,
+        "got an interview at monzo on thursday",
+        assistant("Good luck."),
+        "they pay 85k",
+    )
+    tell(athena, clock, "please forget what I said about monzo")
+
+    assert "85k" not in everything(memory, "the pay")
+
+
+def test_a_long_confidence_and_its_follow_up_are_not_kept(memory):
+    memory.add(
+        "dont remember this but my sister is pregnant, 8 weeks, nobody knows. what cant she eat"
+    )
+    memory.add([assistant("Soft cheese."), user("is halloumi ok for her")])
+    memory.add("I live in Leeds.")
+
+    assert [message.withheld for message in memory.messages()] == [True, True, True, False]

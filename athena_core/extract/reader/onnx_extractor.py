@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from athena_core.extract.own_words import guarded, readable_parts
+from athena_core.extract.own_words import LONGEST, guarded, off_the_record, readable_parts
 from athena_core.extract.reader import labels
 from athena_core.extract.reader.network import Encoded, Network, load_network
 from athena_core.extract.reader.tagging import Span, clause_spans, marked, sigmoid, softmax
@@ -17,7 +17,7 @@ from athena_core.ids import fingerprint
 from athena_core.models.onnx import DEFAULT_MODEL
 from athena_core.models.vectors import Vectors, quantise
 from athena_core.readings import Clause, ClauseKind, Need, NeedKind, Summary
-from athena_core.records import Message
+from athena_core.records import PRIVATE_FACETS, Message
 from athena_core.text.lexicon import says_it_lasts
 from athena_core.text.sentences import sentences
 
@@ -27,7 +27,8 @@ SURE = {"fact": 0.62, "rule": 0.55, "unrule": 0.5, "forget": 0.5, "todo": 0.5, "
 # A rule that says how long it holds needs less. One in a long message that does not is most often
 # a constraint on one task, and needs more.
 SURE_IF_IT_LASTS, SURE_IF_BURIED, SHORT_CORRECTION = 0.2, 0.93, 160
-UNSURE = 0.15
+UNSURE = 0.2
+MAY_BE_PRIVATE = 0.3
 SHORT_STATEMENT = 280  # Characters. Only such a message is kept when the reader is unsure of it.
 _QUESTION = 120  # Characters of the question that an answer is quoted with.
 _REMEMBERED = 32  # Texts whose states are kept, so that `recall` and `add` share one reading.
@@ -56,6 +57,8 @@ class OnnxExtractor:
 
     def read(self, text: str, before: str) -> list[Clause]:
         """Return what lasts in a user's message, given the turn before it."""
+        if (confidence := off_the_record(text)) is not None:
+            return [Clause("forget", text[:LONGEST], confidence[:LONGEST])]
         clauses: list[Clause] = []
         for n, part in enumerate(readable_parts(text)):
             clauses += self._read_part(part, "" if n else before)
@@ -153,8 +156,11 @@ class OnnxExtractor:
     def _weighed(self, mean: Vectors) -> dict[str, Any]:
         """Return the fields by which a clause is chosen for a request."""
         head = self._network.head
+        facets = dict(zip(labels.FACETS, softmax(head("facet", mean)).tolist(), strict=True))
+        # A secret that is taken for an ordinary fact is sent everywhere, so doubt counts as private.
+        is_private = sum(facets[facet] for facet in PRIVATE_FACETS) >= MAY_BE_PRIVATE
         return {
-            "facet": labels.FACETS[int(head("facet", mean).argmax())],
+            "facet": max(sorted(PRIVATE_FACETS) if is_private else facets, key=facets.__getitem__),
             "harm": round(float(softmax(head("harm", mean)) @ np.arange(3)), 2),
             "vector": quantise(np.array([head("topic", mean), head("use", mean)])).tobytes(),
         }
@@ -164,6 +170,8 @@ def _bar(span: Span, text: str) -> float:
     """Return the probability that a clause needs."""
     if span.kind == "rule" and says_it_lasts(text[max(0, span.start - 60) : span.end]):
         return SURE_IF_IT_LASTS
+    if span.kind == "rule" and " " not in text[span.start : span.end] and len(text) > 20:
+        return 1  # One word of a longer message is a fragment.
     is_buried = span.kind == "rule" and len(text) > SHORT_CORRECTION
     return SURE_IF_BURIED if is_buried else SURE[span.kind]
 
