@@ -91,7 +91,7 @@ def _wanted_and_unwanted(said: str) -> tuple[str, str]:
     if (
         rest
         and _gist(rest[0]).matter
-        and not _gist(first).matter
+        and _gist(first).matter in ("", _gist(rest[0]).matter)
         and not _find(f"{_CONDITION}|for|in", first)
     ):
         return _wanted_and_unwanted(rest[0])  # What came before only gave a reason.

@@ -1,7 +1,7 @@
 """Whether a later statement changes an earlier one: a logistic regression, and a small table."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from functools import cache
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import orjson
 
 from athena_core.knowledge.runs import Run
 from athena_core.readings import Clause
-from athena_core.text.lexicon import REGIONS, ROLE_WORDS
+from athena_core.text.lexicon import REGIONS, ROLE_WORDS, SMALL_TALK
 
 WEIGHTS_FILE = Path(__file__).with_name("succession.json")
 
@@ -17,6 +17,7 @@ MAYBE = 0.08  # From this probability, the later statement is shown with the ear
 SURE = 0.8  # From this one, a statement that announces a change ends the earlier.
 SURE_OF_ONE_VALUE = 0.3  # The same, where both give a value for a predicate of `ONE_VALUE`.
 COMPLETES = 0.4
+SAME_TASK = 0.7  # The cosine that a report needs to complete a to-do with which it shares no term.
 
 ONE_VALUE = frozenset(
     {"lives in", "works at", "works as", "manager", "partner", "age", "diet", "phone", "drives"}
@@ -27,10 +28,15 @@ ONE_VALUE = frozenset(
 _ONE_NAME = {"lives in": "place", "works at": "organisation", "manager": "person"}
 
 
-def pair_features(old: Run, new: Run, cosine: float, best_cosine: float) -> dict[str, float]:
-    """Return the evidence that `new` changes `old`. `best_cosine` is with any earlier run."""
+def pair_features(
+    old: Run, new: Run, cosine: float, best_cosine: float, rare: Set[str]
+) -> dict[str, float]:
+    """Return the evidence that `new` changes `old`.
+
+    `best_cosine` is with any earlier run, and `rare` has the terms of `new` that few runs have.
+    """
     before, after = old.clause, new.clause
-    shared = len(old.terms & new.terms)
+    shared = len((old.terms & new.terms) - SMALL_TALK)
     announced = max(after.change, after.end)
     same_predicate = bool(after.predicate) and after.predicate == before.predicate
     same_subject = old.subject == new.subject
@@ -47,6 +53,7 @@ def pair_features(old: Run, new: Run, cosine: float, best_cosine: float) -> dict
         "same facet": after.facet == before.facet,
         "same subject": same_subject,
         "shares a term": shared > 0,
+        "shares a rare term": not rare.isdisjoint(old.terms),
         "share of terms": shared / (min(len(old.terms), len(new.terms)) or 1),
         "names the old value": not old.value_terms.isdisjoint(new.terms),
         "shares a name": not names[0].isdisjoint(names[1]),

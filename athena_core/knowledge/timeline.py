@@ -9,6 +9,7 @@ from athena_core.knowledge.runs import Run
 from athena_core.knowledge.succession import (
     COMPLETES,
     MAYBE,
+    SAME_TASK,
     chance_of_change,
     is_one_valued,
     pair_features,
@@ -17,12 +18,13 @@ from athena_core.knowledge.succession import (
 )
 from athena_core.models.vectors import READER_DIMENSIONS, Vectors
 from athena_core.notes import Statement
-from athena_core.text.lexicon import ROLE_WORDS
+from athena_core.text.lexicon import ROLE_WORDS, SMALL_TALK
 
 SAME_TOPIC = 0.85  # The cosine from which two statements of one value say the same.
 _RECENT = 1024  # Older runs are found by their words and predicate, not by their vectors.
 _NEAREST, _BY_TERM, _MOST_AMENDED = 5, 2, 2
 _SHORT, _HINTS_AT_CHANGE = 6, 0.2  # Terms, and a probability.
+_RARE = 2  # Runs.
 _WORTH_COMPARING = 0.6  # A cosine, for a statement that announces no change.
 
 
@@ -83,6 +85,7 @@ class Timeline:
         shelf, topic, said = self._shelves[kind], new.topic, new.statements[0]
         found = dict.fromkeys(shelf.nearest(topic))
         is_news = new.clause.kind == "done" or max(new.clause.change, new.clause.end) > 0.03
+        is_news = is_news or new.is_negated
         is_close = any(old.topic @ topic >= _WORTH_COMPARING for old in found)
         if not (is_news or is_close or is_one_valued(new)):
             return
@@ -99,8 +102,9 @@ class Timeline:
             for old in found
             if old is not new and old.statements[-1].source != said.source and _may_change(old, new)
         }
+        rare = {term for term in new.terms - SMALL_TALK if len(shelf.by_key.get(term, ())) <= _RARE}
         for old, cosine in cosines.items():
-            yield old, pair_features(old, new, cosine, max(cosines.values()))
+            yield old, pair_features(old, new, cosine, max(cosines.values()), rare)
 
     def _repeated(self, new: Run) -> Run | None:
         shelf = self._shelves.get(new.clause.kind)
@@ -148,6 +152,9 @@ class Timeline:
             )
             for old, evidence in self.candidates(new, "todo")
             if not old.successor and not evidence["other numbers"]
+            if evidence["shares a term"]
+            or evidence["cosine"] >= SAME_TASK
+            or evidence["follows at once"]
         ]
         if scored and max(scored)[0] >= COMPLETES:
             end_run(max(scored)[2], new)

@@ -37,6 +37,8 @@ _UNDER_WAY = 3  # Messages, after which a conversation is past its greetings.
 _FEW_RELATIONS = 4
 _TERSE = 4  # A correction of so few terms makes no sense without what it corrects.
 _ROOMY = 400  # Tokens. In a smaller budget, a sure request for advice gets the profile first.
+_FEW_FACTS = 8  # For a request that has no share for the profile.
+_STRONG = 0.55  # The score from which a passage that did not match itself goes with advice.
 _LEAST_LINE = 5  # Tokens.
 
 
@@ -91,6 +93,10 @@ class Offering:
             offerings.opening = list(self._matching_topics(best[:RETRIEVED]))
             return _labelled(offerings, self._origin) if self._origin else offerings
         passages = coverage.matches(ranking, offers, intent.form)
+        if intent.form is Form.MATCHES and audience.chance("profile") >= 0.5 and share:
+            # Advice needs the profile and what matches, and nothing merely to fill the budget.
+            near = {offer.number + step for offer in best for step in (0, 1)}
+            passages = {o: e for o, e in passages.items() if o.number in near or o.score >= _STRONG}
         leading = [passages[offer] for offer in best[:1] if offer in passages]
         if intent.form is Form.MATCHES and audience.chance("profile", "nothing") >= 0.5:
             leading += coverage.preferences(passages)
@@ -144,7 +150,7 @@ class Offering:
         room = 5 * self._budget  # Characters: more than the budget can hold.
         for run, why in chosen:
             reasons[run] = why
-            if (room := room - len(run.text)) < 0 or (not share and len(reasons) == RETRIEVED):
+            if (room := room - len(run.text)) < 0 or (not share and len(reasons) == _FEW_FACTS):
                 break
         runs = without_rivals(reasons, () if self._origin else nearer.facts)
         nearer.facts += runs
@@ -229,7 +235,7 @@ class Offering:
             yield entries.of_open_item(todo, why, heat, self._zone)
         if summary and chain.summary and not any(map(self._quoter.hidden_in, chain.members)):
             ids = list(self._tables.log.ids(chain.members).values())
-            if not any(map(self._quoter.remarks, ids)):
+            if not any(self._quoter.remarks(id) or self._quoter.amendments(id) for id in ids):
                 yield entries.of_summary(chain, ids, why, heat, self._zone)
 
 
@@ -257,7 +263,12 @@ def _labelled(offerings: Offerings, origin: str) -> Offerings:
         part = (
             Part.TALK if entry.part is Part.PROFILE else entry.part
         )  # They are not the user's words.
-        return entry._replace(item=replace(entry.item, origin=origin), label=whose, part=part)
+        return entry._replace(
+            item=replace(entry.item, origin=origin),
+            label=whose,
+            part=part,
+            companions=tuple(map(label, entry.companions)),
+        )
 
     def labelled(things: list[Any]) -> list[Any]:
         return [labelled(thing) if isinstance(thing, list) else label(thing) for thing in things]

@@ -54,7 +54,25 @@ class Quoter:
         remarks = self.remarks(message.id, text if shorten else None)
         if not remarks and offer.is_dated and offer.score == 1:
             remarks = [entries.days_meant(message, offer)]
-        return entries.of_passage(message, offer, text, self.heat(offer.number), "; ".join(remarks))
+        later = self.amendments(message.id, text if shorten else None)
+        if not all(map(self._audience.may_find, later)):
+            return None
+        entry = entries.of_passage(
+            message, offer, text, self.heat(offer.number), "; ".join(remarks)
+        )
+        why = "it may change a message that is shown"
+        return (
+            entry._replace(companions=tuple(entries.of_fact(run, why, None) for run in later))
+            if later
+            else entry
+        )
+
+    def amendments(self, id: str, excerpt: str | None = None) -> list[Run]:
+        """Return the later statements that may change a message's, where that is not sure."""
+        runs = self._runs_in(id, excerpt)
+        corrections = self._knowledge.fold.timeline.corrections.get(id, ())
+        later = dict.fromkeys(new for run in runs if not run.successor for new in run.later())
+        return [run for run in later if run not in runs and run not in corrections]
 
     def is_left_out(self, logged: Logged) -> bool:
         """Tell whether a message is withheld, or is one that the model sees anyway."""
@@ -80,10 +98,7 @@ class Quoter:
 
     def remarks(self, id: str, excerpt: str | None = None) -> list[str]:
         """Return what has changed, ended or been retracted in a message, or in an excerpt of it."""
-        runs = self._knowledge.runs_in(id)
-        if runs and excerpt is not None:
-            shown = set(terms(excerpt))
-            runs = [run for run in runs if not shown.isdisjoint(run.value_terms or run.terms)]
+        runs = self._runs_in(id, excerpt)
         corrections = self._knowledge.fold.timeline.corrections.get(id, ())
         remarks = entries.what_changed(runs, corrections, self._now, self._audience.may_find)
         if (successors := self._instructions.retired(id)) is not None:
@@ -95,3 +110,10 @@ class Quoter:
         """Return the heat of a message's chain, if that is closed."""
         chain = self._closed.holding(number) if number >= 0 else None
         return chain and self._closed.heat_of(chain, self._now)
+
+    def _runs_in(self, id: str, excerpt: str | None) -> list[Run]:
+        runs = self._knowledge.runs_in(id)
+        if not runs or excerpt is None:
+            return runs
+        shown = set(terms(excerpt))
+        return [run for run in runs if not shown.isdisjoint(run.value_terms or run.terms)]

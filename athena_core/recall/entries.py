@@ -99,12 +99,14 @@ def of_pattern(pattern: Pattern, last: ClosedChain, zone: tzinfo | None) -> Entr
 def what_changed(
     runs: Sequence[Run], corrections: Iterable[Run], now: float, may_show: Callable[[Run], bool]
 ) -> list[str]:
-    """Return the remarks on a message whose statements have ended, or may have been changed."""
+    """Return the remarks on a message whose statements have surely ended, or that was corrected."""
     stated = [run for run in runs if run.clause.kind in ("fact", "unsure", "todo")]
     ended = [run for run in stated if not run.holds(now)]
-    later = dict.fromkeys([*(new for run in stated for new in run.later()), *corrections])
+    later = dict.fromkeys(
+        [*(new for run in ended for new in run.later() if run.successor), *corrections]
+    )
     remarks = [
-        f"{'since' if ended else 'later,'} {spell(new.since)}: "
+        f"{'since' if ended else 'corrected'} {spell(new.since)}: "
         + (new.text if may_show(new) else "(a private matter)")
         for new in later
         if new not in runs

@@ -42,6 +42,8 @@ class Entry(NamedTuple):
     """Of its text, by the default counter, if that is known."""
     is_whole: bool = False
     """It shows all of its message."""
+    companions: "tuple[Entry, ...]" = ()
+    """The later facts that may change it, without which it is not shown."""
     needs_day: bool = False
     """It is in the profile, and speaks of days, so its month is not enough."""
 

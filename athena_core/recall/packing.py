@@ -21,6 +21,7 @@ OPENING_SHARE = 0.08
 LEAD_SHARE = 0.35  # For the best matches, ahead of the profile.
 
 _LEAST_FOR_REQUESTS = 50  # Tokens.
+_LIKELY_ANSWERS = 3  # The facts for which a question about the past keeps room.
 _MISFITS = 4  # After this many entries in a row have failed to fit, a part is full.
 _MOSTLY = 0.75  # A passage adds nothing to the facts that quote this much of it.
 
@@ -82,14 +83,14 @@ class Packer:
         if profile_share:
             profile = self._add_facts(profile, profile_share - (before - page.room) / 2)
         else:
-            linked, profile = [*linked, *profile], []
+            linked, profile = [*linked, *profile[:_LIKELY_ANSWERS]], profile[_LIKELY_ANSWERS:]
         # Room is kept for linked facts, which are only told if their messages are not.
         wanted = sum(len(entry.item.text) // 4 + 6 for group in linked for entry in group)
         passages = self._add_passages(passages, page.room - min(wanted, LINKED_SHARE * budget))
         self._add_facts(linked, LINKED_SHARE * budget + page.title_cost)
         self._add_passages(passages, budget)
         self._add_requests(requests, budget)
-        self._add_facts(profile, budget if profile_share >= budget / 2 else 0)
+        self._add_facts(profile, 0 if 0 < profile_share < budget / 2 else budget)
         self._add_others(_in_turns(m.opening for m in memories), OPENING_SHARE * budget)
 
     def _add_requests(self, requests: list[Entry], tokens: float) -> list[Entry]:
@@ -109,10 +110,8 @@ class Packer:
         for group in groups:
             if misfits == _MISFITS:
                 rest.append(group)
-            elif self._page.add(news := list(filter(self._is_news, group)), reserve=reserve):
+            elif self._put(group, [], reserve):
                 misfits = 0
-                for entry in news:
-                    self._facts[entry.item.origin, entry.item.sources[-1]].append(entry)
             else:
                 misfits += 1
                 rest.append(group)
@@ -130,8 +129,8 @@ class Packer:
                 item.score < 0.5 or any(fact.item.text == item.text for fact in quoted)
             ):
                 continue
-            if (quoted or (entry.tokens or 0) < self._page.room - reserve) and self._page.add(
-                [entry], reserve=reserve, instead_of=quoted
+            if (quoted or (entry.tokens or 0) < self._page.room - reserve) and self._put(
+                entry.companions, [entry], reserve, quoted
             ):
                 self._facts[key] += [entry]
                 if entry.is_whole:
@@ -146,8 +145,22 @@ class Packer:
             is_told = any((entry.item.origin, id) in self._told for id in entry.item.sources)
             if (is_told and entry.item.kind != "pattern") or self._page.says(entry.item.text):
                 continue
-            if self._page.add([entry], reserve=reserve) and entry.item.kind == "message":
+            if self._put(entry.companions, [entry], reserve) and entry.item.kind == "message":
                 self._facts[entry.item.origin, entry.item.sources[0]].append(entry)
+
+    def _put(
+        self,
+        facts: Iterable[Entry],
+        others: list[Entry],
+        reserve: int,
+        instead_of: Sequence[Entry] = (),
+    ) -> bool:
+        """Add those of the facts that are news, and then the other entries, or else nothing."""
+        news = list(filter(self._is_news, facts))
+        if fits := self._page.add([*news, *others], reserve=reserve, instead_of=instead_of):
+            for entry in news:
+                self._facts[entry.item.origin, entry.item.sources[-1]].append(entry)
+        return fits
 
     def _is_news(self, entry: Entry) -> bool:
         keys = [(entry.item.origin, id) for id in entry.item.sources]

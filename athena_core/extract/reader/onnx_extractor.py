@@ -157,7 +157,7 @@ class OnnxExtractor:
         """Return the fields by which a clause is chosen for a request."""
         head = self._network.head
         facets = dict(zip(labels.FACETS, softmax(head("facet", mean)).tolist(), strict=True))
-        # A secret that is taken for an ordinary fact is sent everywhere, so doubt counts as private.
+        # A secret that is taken for an ordinary fact is sent everywhere, so doubt counts.
         is_private = sum(facets[facet] for facet in PRIVATE_FACETS) >= MAY_BE_PRIVATE
         return {
             "facet": max(sorted(PRIVATE_FACETS) if is_private else facets, key=facets.__getitem__),
