@@ -14,6 +14,7 @@ from athena_core.recall.intents import Form
 from athena_core.recall.layout import Entry
 from athena_core.recall.outline import (
     Step,
+    favour_news,
     has_trait,
     is_between_people,
     is_from_person,
@@ -45,7 +46,7 @@ METHOD_SHARES = (
 # Tokens.
 LEAST_WHOLE = 350  # Of whole passages, if the budget allows.
 SHORT = 60  # A passage up to this size is never shortened among matches.
-STEP, GIST = 36, 36  # What a step and its reply get at least.
+STEP, GIST = 36, 30  # What a step and its reply get at least.
 EXCERPT = 45
 LONGEST_EXCERPT = 150
 
@@ -117,7 +118,7 @@ class Coverage:
         most = budget // (STEP // 2) + 1
         if self._wanted - set(terms(" ".join(period.phrase for period in named))):
             offers = ranking.offers(_WIDER * budget, fill=True)
-            steps = steps_on_subject(index, offers, self._wanted)
+            steps = favour_news(index, steps_on_subject(index, offers, self._wanted))
         else:
             steps = steps_in_period(index, days, most)
         return self._told(list(islice(spread(steps), most)), budget, form is Form.SUMMARY)

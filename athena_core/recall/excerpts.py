@@ -143,12 +143,12 @@ def gist(reply: str, asked: str, tokens: float) -> str:
     for place, line in enumerate(lines):
         mark = _LIST_ITEM.match(line)
         # A reply states its verdict at its start or its end. A list item is one detail of many.
-        weight = 0.5 if mark else 1 if place == 0 or place >= len(lines) - 2 else 0.75
+        weight = 0.4 if mark else 1 if place == 0 or place >= len(lines) - 2 else 0.75
         for text in sentences(line[mark.end() if mark else 0 :].replace("**", "")):
             is_aside = text[-1] in ":?" or _ABOUT_THE_REPLY.search(text) or _DRAFT.search(text)
             found.append(_read(text))
             weights.append(weight * (0.4 if is_aside else 1))
-    counts = Counter(term for sentence in found for term in sentence.terms)
+    counts = Counter(term for sentence in found for term in sentence.terms if term[2:])
     counts.update(2 * terms(" ".join(points)))
 
     def worth(place: int) -> float:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from athena_core.models.vectors import unit
 from athena_core.recall.message_index import NEXT_TURN, PREVIOUS, TURN, MessageIndex
 from athena_core.recall.passages import ASSISTANT
 from athena_core.recall.ranking import Offer
@@ -15,6 +16,8 @@ _PARTS = 8  # A span of time is cut into this many parts, each of which should h
 _CROWDING = 0.5  # A step is worth less by this power of the steps already taken from its part.
 _REPLY_WEIGHT = 0.5
 _SPECIFIC = 0.2  # What a step gains by each of a name, a number and a time in it.
+_REPEATING = 2.3  # A step that only restates an earlier one is worth a tenth.
+_COMPARED = 512
 _LONGEST_REPLY = 60  # Turns of the assistant and of tools between a passage and its request.
 _SPECIFICS = [TRAITS.index(trait) for trait in ("names", "number", "time")]
 
@@ -82,6 +85,18 @@ def steps_in_period(index: MessageIndex, days: Sequence[tuple[int, int]], most: 
         for places in best
         for n in places
     ]
+
+
+def favour_news(index: MessageIndex, steps: Sequence[Step]) -> list[Step]:
+    """Return the best steps, each scored lower the more it is like an earlier one."""
+    best = sorted(steps, key=lambda step: -step.score)[:_COMPARED]
+    best.sort(key=lambda step: (step.time, step.number))
+    rows = index.numbers[: index.size].searchsorted([step.number for step in best])
+    vectors = unit(index.codes[rows])
+    # A matrix product would start a pool of threads, which costs more than it saves.
+    likeness = np.tril(np.vecdot(vectors[:, None], vectors), -1).max(axis=1, initial=0)
+    factors = np.exp(-_REPEATING * likeness).tolist()
+    return [step._replace(score=step.score * f) for step, f in zip(best, factors, strict=True)]
 
 
 def spread(steps: Sequence[Step]) -> Iterator[Step]:

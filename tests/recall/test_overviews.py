@@ -250,3 +250,13 @@ def test_a_request_gets_a_preference_that_many_better_matches_outrank(memory, ta
     text = memory.recall("Who should I hire to repair my roof?", budget=400).text
 
     assert "I prefer to hire small local firms" in text
+
+
+def test_restatements_give_way_to_new_steps(memory, talk):
+    repeats = [f"My roof is leaking again, and the roof worries me ({n})." for n in range(20)]
+    talk(*repeats[:10], ROOF[1], *repeats[10:], ROOF[2], days=0.01)
+
+    text = memory.recall("In what order did I bring up my roof?", budget=250).text
+
+    assert ROOF[1] in text
+    assert ROOF[2] in text
