@@ -65,6 +65,7 @@ def tokenised(example: Example, base: OnnxModel, *, in_life: bool) -> Item:
         if clause.tags or clause.kind not in ("fact", "rule"):
             marks[inside, 1:] = 0
             names[inside] = UNKNOWN if example.foreign else 0
+        if clause.tags or clause.flags or clause.kind not in ("fact", "rule"):
             clauses.append((clause, inside[0], inside[-1] + 1))
         for label, start, end in sorted(clause.spans, key=lambda span: span[1] - span[2]):
             if label in labels.MARKS:

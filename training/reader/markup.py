@@ -87,7 +87,8 @@ def parse_clause(head: str, marked: str, offset: int) -> tuple[str, Marked]:
     number = int(words.pop(0)) if words[0].isdigit() else None
     text, spans = _unmark(marked, offset)
     clause = Marked(_one_of(words.pop(0), KINDS), offset, offset + len(text), number, spans=spans)
-    for name, allowed in TAGS.get(clause.kind, {}).items() if words else ():
+    is_tagged = words and words[0] not in FLAGS
+    for name, allowed in TAGS.get(clause.kind, {}).items() if is_tagged else ():
         clause.tags[name] = _one_of(words.pop(0) if words else "", allowed)
     for word in words:
         if word.startswith(">"):
