@@ -3,10 +3,14 @@
 import re
 import threading
 import unicodedata
-from functools import cache, lru_cache
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from itertools import chain
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 LONGEST_WORD = 40  # Longer runs are neither stemmed nor cached.
+_MOST_CACHED = 1 << 16
 
 STOP_WORDS = frozenset(
     """
@@ -46,16 +50,27 @@ _IRREGULAR = {
 _stemming = threading.Lock()  # A stemmer keeps its word in a buffer of its own.
 
 
+class ChunkCache(dict[str, T]):
+    """Remembers what a function makes of short chunks of text. A hit runs no Python code."""
+
+    def __init__(self, function: Callable[[str], T]) -> None:
+        self._function = function
+
+    def __missing__(self, chunk: str) -> T:
+        value = self._function(chunk)
+        if len(self) >= _MOST_CACHED:
+            self.clear()
+        if len(chunk) <= LONGEST_WORD:
+            self[chunk] = value
+        return value
+
+
 def terms(text: str) -> list[str]:
     """Return the text's content words in order: folded, stemmed, and without stop words.
 
     Scripts that put no spaces between words give each character and each adjacent pair.
     """
-    return [
-        term
-        for chunk in text.split()
-        for term in (_cached_terms if len(chunk) <= LONGEST_WORD else _terms)(chunk)
-    ]
+    return [*chain.from_iterable(map(_terms_of_chunk, text.split()))]
 
 
 def words(text: str) -> list[str]:
@@ -73,7 +88,7 @@ def _terms(chunk: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-_cached_terms = lru_cache(maxsize=1 << 16)(_terms)
+_terms_of_chunk = ChunkCache(_terms).__getitem__
 
 
 def _fold(text: str) -> str:

@@ -3,11 +3,12 @@
 import re
 import struct
 import zlib
-from functools import lru_cache
+from itertools import chain
+from operator import itemgetter
 
 from athena_core.text.dates import MONTHS, WEEKDAYS
 from athena_core.text.lexicon import COURTESIES, GREETINGS
-from athena_core.text.terms import LONGEST_WORD, terms, words
+from athena_core.text.terms import ChunkCache, terms, words
 
 _WORDS = {
     "self": "i my me mine myself im ive",
@@ -33,6 +34,7 @@ _LANE = 16  # Bits a count, so that one addition of integers adds them all.
 _LANES = struct.Struct(f"<{len(_COUNTED)}H")
 _ONE = {trait: 1 << _LANE * n for n, trait in enumerate(_COUNTED)}
 _TALLIES = {word: _ONE[trait] for trait, listed in _WORDS.items() for word in listed.split()}
+_IDS, _TALLY = itemgetter(0), itemgetter(1)
 _NAME = re.compile(r" [A-Z][a-zA-Z](?<=[a-z] ..)")
 _PLACE = re.compile(r" (?:in|to|at|from|visited) (?:the )?[A-Z][a-z]")
 
@@ -44,12 +46,8 @@ def term_id(term: str) -> int:
 
 def analyse(passage: str) -> tuple[set[int], bytes]:
     """Return a passage's term ids, and its count of each of TRAITS."""
-    ids: set[int] = set()
-    tally = 0
-    for chunk in passage.split():
-        found, counts = (_cached_chunk if len(chunk) <= LONGEST_WORD else _chunk)(chunk)
-        ids.update(found)
-        tally += counts
+    chunks = [*map(_read_chunk, passage.split())]
+    ids, tally = set(chain.from_iterable(map(_IDS, chunks))), sum(map(_TALLY, chunks))
     asks = passage.count("?") + passage.count("？")
     counted = (
         *_LANES.unpack(tally.to_bytes(_LANES.size, "little")),
@@ -66,7 +64,7 @@ def _chunk(chunk: str) -> tuple[tuple[int, ...], int]:
     return tuple(map(term_id, terms(chunk))), sum(_ONE["words"] + _tally(w) for w in words(chunk))
 
 
-_cached_chunk = lru_cache(maxsize=1 << 16)(_chunk)
+_read_chunk = ChunkCache(_chunk).__getitem__
 
 
 def _tally(word: str) -> int:
