@@ -1,5 +1,6 @@
 """What is left of forgotten messages elsewhere: in later replies, tool results and windows."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,12 +19,14 @@ from athena_core.text.terms import terms, words
 
 _LEAST_QUOTED = 3  # Words of a short message that a tool result quotes whole.
 _LONG_RUN = 12  # Words. A shorter run that very many replies may hold is a stock phrase.
-_MANY = 200
+_MANY = 100
 _NEXT = 32  # Messages just after the original, which are read whatever the index says.
 _CLOSE = 0.66  # The share of a statement's terms that a paraphrase of it has.
 _PAGE = 500
 _REPLIES = ("assistant", "tool")
 _ADDRESSING = frozenset(("you", "your", "yours"))
+_FRAMING = SMALL_TALK.union(terms("say tell mention remember recall earlier know note since"))
+_CLAUSE_END = re.compile(r"[,;:()–—]| (?:and|but|so|because) ")
 _STRUCTURE = ("role", "type", "id", "tool_call_id")
 
 
@@ -39,9 +42,9 @@ class Copies:
             if (length := count_words(text)) >= _LEAST_QUOTED and about:
                 self._originals.add(text, min(length, LEAST_WORDS))
         for text in replies:  # Their stock phrases say nothing of what is forgotten.
-            self._originals.add(text, about=about)
+            self._originals.add(text, min(max(count_words(text), LEAST_WORDS), _LONG_RUN), about)
         stated = (one for text in texts for one in sentences(text) if not one.endswith(("?", "？")))
-        self._statements = {frozenset(terms(one)) - SMALL_TALK for one in stated} - {frozenset()}
+        self._statements = {frozenset(terms(one)) - _FRAMING for one in stated} - {frozenset()}
 
     def candidates(self, session: UserSession, first: Logged | None) -> Iterator[Logged]:
         """Yield the stored messages after the first original that may hold a copy."""
@@ -82,26 +85,32 @@ class Copies:
         return any(text in one for one in self._texts) or self._originals.blanked(text) != text
 
     def is_paraphrased_by(self, message: Message) -> bool:
-        """Tell whether a sentence of a reply has most of the terms of a forgotten statement."""
-        for sentence in sentences(message.safe_text) if message.role in _REPLIES else ():
-            if said := self._terms.intersection(terms(sentence)):
-                is_about_user = not _ADDRESSING.isdisjoint(words(sentence))
-                if any(
-                    len(said & stated) >= _CLOSE * len(stated)
-                    and (is_about_user or len(said & stated) > 2)
-                    for stated in self._statements
-                ):
-                    return True
-        return False
+        """Tell whether a sentence or clause of a reply says much the same as a statement."""
+        said = sentences(message.safe_text) if message.role in _REPLIES else ()
+        parts = (
+            part
+            for sentence in said
+            if not self._terms.isdisjoint(terms(sentence))
+            for part in {sentence, *_CLAUSE_END.split(sentence)}
+        )
+        return any(map(self._is_close, parts))
+
+    def _is_close(self, text: str) -> bool:
+        held = frozenset(terms(text)) - _FRAMING
+        least = 3 if _ADDRESSING.isdisjoint(words(text)) else 1
+        return any(
+            len(held & stated) >= max(least, _CLOSE * len(stated), len(held) / 2)
+            for stated in self._statements
+        )
 
     def _found_in(self, later: LaterReplies) -> Iterable[int]:
         if len(later) <= _MANY:
             yield from later.numbers()
             return
         for text in {spelled for one in self._texts for spelled in spellings(safe(one))}:
-            length = count_words(text)
-            for wanted in _terms_of_runs(text, min(length, _LONG_RUN)):
+            for wanted in _terms_of_runs(text, min(count_words(text), _LONG_RUN)):
                 yield from later.holding(wanted)
+        for text in {spelled for one in self._said for spelled in spellings(safe(one))}:
             for wanted in _terms_of_runs(text, LEAST_WORDS):
                 yield from _unless_many(later.holding(wanted))
         for stated in self._statements:

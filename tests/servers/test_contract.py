@@ -82,7 +82,7 @@ def test_what_was_said_reaches_every_tier_and_outlives_the_process(athena, open_
     monday = reopened.memory("ines", conversation="monday")
     assert (monday.window(), monday.profile(), monday.graph(), monday.chains()) == before
     assert monday.window()[:2] == said
-    assert [fact.value for fact in monday.profile()] == ["Porto"]
+    assert [fact.value for fact in monday.profile()] == ["Porto", "Fennel"]
     assert links(monday) == {("user", "Porto"), ("Mira", "Fennel")}
     context = reopened.memory("ines", conversation="friday").recall("Where do I live?")
     assert "Porto" in context.text

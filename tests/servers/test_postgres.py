@@ -54,6 +54,17 @@ def test_workers_that_start_together_make_one_store_and_lose_nothing(open_athena
         assert len(worker.memory("ines").search("parcel shared", k=100)) == 61
 
 
+def test_a_worker_that_was_overtaken_writes_again_without_a_word(open_athena, caplog):
+    workers = [open_athena().memory("ines") for _ in range(2)]
+
+    for number in range(6):
+        workers[number % 2].add(user(f"I use Tool{number}.", id=str(number)))
+        workers[number % 2].add(user("I use Tool0.", id="0"))
+
+    assert [texts(one.facts()) for one in workers] == [[f"I use Tool{n}." for n in range(6)]] * 2
+    assert caplog.text == ""
+
+
 def test_each_chain_is_distilled_once_among_workers(open_athena, clock):
     llm = CountingLLM()
     workers = [open_athena(llm=llm) for _ in range(3)]

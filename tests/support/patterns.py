@@ -26,7 +26,8 @@ class Patterns:
         for verb, (predicate, kind) in VERBS.items():
             if found := re.search(rf"{SUBJECT} (?:{verb}) (?:the )?([\w+]+)", text):
                 subject, value = found[1] * (found[1] != "I"), found[2]
-                names = [(subject, "person")] * bool(subject) + [(value, kind)] * bool(kind)
+                own_kind = "project" if "runs on" in text else "person"
+                names = [(subject, own_kind)] * bool(subject) + [(value, kind)] * bool(kind)
                 fields = {"change": float("moved" in text), "end": float("no longer" in text)}
                 return [Clause("fact", text, value, subject, predicate, names=(*names,), **fields)]
         return []

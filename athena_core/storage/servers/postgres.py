@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
-from itertools import count
+from itertools import chain, count
 from time import monotonic
 from typing import Any, TypeVar
 
@@ -211,15 +211,29 @@ def _rows(statement: str, values: Sequence[Any], cursor: Cursor) -> list[Row]:
 
 
 def _send(writes: Sequence[Write], cursor: Cursor) -> None:
-    """Run writes without waiting for each one's reply, and plain inserts many rows at a time."""
-    with cursor.connection.pipeline():
-        for statement, rows in writes:
-            start, is_insert, marks = statement.partition(" VALUES ")
-            size = _ROWS_AN_INSERT if is_insert and marks.endswith("?)") else 1
-            for first in range(0, len(rows), size):
-                some = rows[first : first + size]
-                whole = f"{start}{is_insert}{', '.join([marks] * len(some))}"
-                cursor.execute(_numbered(whole), [value for row in some for value in row])
+    """Run writes without waiting for each one's reply."""
+    failure: BaseException | None = None
+    try:
+        with cursor.connection.pipeline():
+            try:
+                for write in writes:
+                    for statement, values in _merged(*write):
+                        cursor.execute(_numbered(statement), values)
+            except psycopg.Error as error:
+                failure = error  # psycopg logs a warning if an error leaves the block.
+    except psycopg.errors.PipelineAborted as aborted:  # Those after the one that failed.
+        failure = failure or aborted.__context__ or aborted
+    if failure:
+        raise failure
+
+
+def _merged(statement: str, rows: Sequence[Sequence[Any]]) -> Iterator[tuple[str, list[Any]]]:
+    """Yield a statement with each row or, if it is a plain insert, with many rows at a time."""
+    start, is_insert, marks = statement.partition(" VALUES ")
+    size = _ROWS_AN_INSERT if is_insert and marks.endswith("?)") else 1
+    for first in range(0, len(rows), size):
+        some = rows[first : first + size]
+        yield f"{start}{is_insert}{', '.join([marks] * len(some))}", [*chain.from_iterable(some)]
 
 
 @lru_cache(256)
