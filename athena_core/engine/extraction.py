@@ -1,6 +1,9 @@
 """The extractor, held to its contract. A turn goes on without it while it fails."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import TypeVar
 
 from athena_core.circuit_breaker import CircuitBreaker
 from athena_core.errors import ModelError
@@ -8,6 +11,9 @@ from athena_core.extract.extractor import Extractor, NoExtractor
 from athena_core.extract.summary import summarise
 from athena_core.readings import Clause, Need, Summary
 from athena_core.records import Message
+
+R = TypeVar("R")
+T = TypeVar("T")
 
 
 class Extraction:
@@ -17,6 +23,14 @@ class Extraction:
         self._extractor = extractor
         self.is_on = not isinstance(extractor, NoExtractor)
         self.breaker = CircuitBreaker("the extractor")
+
+    def beside(self, reading: Callable[[], R], other: Callable[[], T]) -> tuple[R, T]:
+        """Run the extractor's work in a thread, beside other work such as embedding."""
+        if not self.is_on:
+            return reading(), other()
+        with ThreadPoolExecutor(1, "athena-read") as pool:
+            read, result = pool.submit(copy_context().run, reading), other()
+            return read.result(), result
 
     def read(self, text: str, before: str) -> Sequence[Clause]:
         """Return a text's clauses, or raise."""

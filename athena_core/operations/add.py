@@ -1,7 +1,6 @@
 """`add`: messages are embedded, read and chained with the store unlocked, then stored at once."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
@@ -149,9 +148,10 @@ def _embedded_and_read(
     if not engine.extraction.is_on or not any(map(is_readable, messages)):
         return [(one, Reading(Preceding())) for one in prepared(engine, messages)]
     placed = in_context(messages, _starts(engine, who, messages))
-    with ThreadPoolExecutor(1, "athena-read") as pool:
-        readings = pool.submit(lambda: [_read(engine, *one) for one in placed])
-        return list(zip(prepared(engine, messages), readings.result(), strict=True))
+    readings, rows = engine.extraction.beside(
+        lambda: [_read(engine, *one) for one in placed], lambda: prepared(engine, messages)
+    )
+    return list(zip(rows, readings, strict=True))
 
 
 def _read(engine: Engine, message: Message, before: Preceding) -> Reading:

@@ -49,10 +49,18 @@ def recall(
     """Return a context without the messages named in `exclude` or held in `visible`."""
     asked = safe(query)
     reads_tail = engine.extraction.is_on and bool(asked.strip()) and not visible
-    audience = _audience(engine, asker, asked, _tail(engine, asker) if reads_tail else visible)
-    intent = intent_of(_gist(asked), audience.need, visible)
-    text = intent.subject
-    vector, share = engine.embeddings.question(text), profile_share(audience, budget)
+    history = _tail(engine, asker) if reads_tail else visible
+    # What the query needs seldom changes its subject, so the two models need not take turns.
+    intent = intent_of(_gist(asked), Need(), visible)
+    likely = intent.subject
+    audience, vector = engine.extraction.beside(
+        lambda: _audience(engine, asker, asked, history), lambda: engine.embeddings.question(likely)
+    )
+    if audience.need.kinds:
+        intent = intent_of(_gist(asked), audience.need, visible)
+    if (text := intent.subject) != likely:
+        vector = engine.embeddings.question(text)
+    share = profile_share(audience, budget)
     question = Question(text, vector, engine.now(), seen_texts={m.safe_text for m in visible})
     nearer, offered = Nearer(), list[Offerings]()
     matches: list[tuple[Who, int, dict[str, int]]] = []
