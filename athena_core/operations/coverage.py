@@ -162,10 +162,7 @@ class Coverage:
                 whole.append(offer)
                 room -= offer.tokens + FRAMING_TOKENS
         rest = [o for o in offers if o not in whole and (is_person[o.number] or o.matched)]
-        # What people tell each other is not padded with requests, so less of it can be spared.
-        kept = {
-            o for o in rest if o.tokens <= 2 * SHORT and is_between_people(self._index, o.number)
-        }
+        kept = set(filter(self._is_best_whole, rest))
         worths = {o: _worth(o, o.tokens if o in kept else min(o.tokens, SHORT)) for o in rest}
         for offer in rest if form is Form.STATEMENTS else ():
             worths[offer] *= _WITH_A_NUMBER if has_trait(self._index, offer.number, "number") else 1
@@ -209,7 +206,10 @@ class Coverage:
         used = 0
         for step in (step for step in steps if step.number in logged):
             one, score = logged[step.number], step.score / (steps[0].score or 1)
-            entry = self._quoter.passage(one, _all_of(one, min(score, 1), step.why), shorten)
+            offer = _all_of(one, min(score, 1), step.why)
+            entry = self._quoter.passage(one, offer, shorten)
+            if entry and one.message.name and self._is_best_whole(offer):
+                entry = self._quoter.passage(one, offer)
             if not entry or (text := (entry.day, entry.label, entry.item.text)) in texts:
                 continue
             texts.add(text)
@@ -234,6 +234,10 @@ class Coverage:
             shorten = partial(gist, asked=request.message.safe_text, tokens=tokens)
             if entry := self._quoter.passage(reply, offer, shorten, request=[request.number]):
                 yield offer, entry
+
+    def _is_best_whole(self, offer: Offer) -> bool:
+        """What people tell each other is not padded with requests, so little can be spared."""
+        return offer.tokens <= 2 * SHORT and is_between_people(self._index, offer.number)
 
     def _has_wanted_terms(self, entry: Entry) -> bool:
         return not self._wanted.isdisjoint(terms(entry.item.text))
