@@ -23,9 +23,10 @@ from athena_core.recall.outline import (
     steps_on_subject,
 )
 from athena_core.recall.question import Question
-from athena_core.recall.ranking import FRAMING_TOKENS, SURPLUS, Offer, Ranking
+from athena_core.recall.ranking import FRAMING_TOKENS, Offer, Ranking
 from athena_core.storage.log import Logged
 from athena_core.text.dates import periods
+from athena_core.text.spans import WHOLE
 from athena_core.text.terms import terms
 from athena_core.text.tokens import count_tokens
 
@@ -86,7 +87,7 @@ class Coverage:
             stored = (offer for offer in offers if offer.number in logged)
             return {o: e for o in stored if (e := self._quote(logged[o.number], o))}
         found: dict[Offer, Entry] = {}
-        room = SURPLUS * budget
+        room = budget
         self._wider = ranking.offers(_WIDER * budget)
         for offer, entry in self._whole_then_short(self._wider, form):
             found[offer] = entry
@@ -100,12 +101,13 @@ class Coverage:
         They bear on advice more than their words show, so the ranking often puts them low.
         """
         offers = [o for o in self._wider if has_trait(self._index, o.number, "taste")]
-        offers = sorted(offers, key=lambda offer: -offer.score)[:_LOOKED_BACK]
+        offers = sorted(offers, key=lambda offer: -offer.score)[: 8 * _PREFERENCES]
         logged = self._log.numbered({offer.number for offer in offers}) if offers else {}
         found = (
             matches.get(offer, entry)
             for offer in offers
             if offer.number in logged
+            and preference_in(logged[offer.number].message.safe_text[offer.start : offer.end])
             and (entry := self._quoter.passage(logged[offer.number], offer, preference_in))
         )
         return list(islice(found, _PREFERENCES))
@@ -167,7 +169,7 @@ class Coverage:
         for offer in rest if form is Form.STATEMENTS else ():
             worths[offer] *= _WITH_A_NUMBER if has_trait(self._index, offer.number, "number") else 1
         rest.sort(key=lambda offer: -worths[offer])
-        rest = rest[: budget // (STEP // 2)]
+        rest = rest[: budget // STEP + 1]
         logged = self._log.numbered({offer.number for offer in (*whole, *rest)})
         whole, rest = ([o for o in some if o.number in logged] for some in (whole, rest))
         yield from ((o, entry) for o in whole if (entry := quote(logged[o.number], o)))
@@ -219,7 +221,7 @@ class Coverage:
                 replies = self._gist_of_reply(one, entry.item.score, max(GIST, each))
                 new += (reply for _, reply in replies)
             told += new
-            if (used := used + sum(map(_cost, new))) > SURPLUS * budget:
+            if (used := used + sum(map(_cost, new))) > budget:
                 break
         return told
 
@@ -245,7 +247,8 @@ class Coverage:
 
 def _all_of(logged: Logged, score: float, why: str) -> Offer:
     text = logged.message.safe_text
-    return Offer(logged.number, 0, len(text), count_tokens(text[:4000]), score, False, why, False)
+    tokens = count_tokens(text) if len(text) <= WHOLE else len(text) // 4  # Then it is shortened.
+    return Offer(logged.number, 0, len(text), tokens, score, False, why, False)
 
 
 def _worth(offer: Offer, tokens: int) -> float:

@@ -123,8 +123,9 @@ def is_between_people(index: MessageIndex, number: int) -> bool:
 
 def has_trait(index: MessageIndex, number: int, trait: str) -> bool:
     """Tell whether a message is a person's, and has a word of one of TRAITS."""
-    records = index.records[index.rows_of([number])]
-    return bool((records["traits"][:, TRAITS.index(trait)] * (records["role"] < ASSISTANT)).any())
+    if not is_from_person(index, number):
+        return False
+    return bool(index.records["traits"][index.rows_of([number]), TRAITS.index(trait)].any())
 
 
 def _shares_held(index: MessageIndex, numbers: Sequence[int], wanted: Set[str]) -> np.ndarray:
