@@ -88,7 +88,9 @@ class Athena:
                 engine.workers.start(
                     "distill", review, threads=LLM_CALLS_AT_ONCE, longest_wait=86_400
                 )
-            engine.workers.start(scrubbing.KIND, partial(forget.scrub_later, engine))
+            engine.workers.start(
+                scrubbing.KIND, partial(forget.scrub_later, engine), longest_wait=5
+            )
             engine.workers.start("embed", partial(maintenance.embed_waiting, engine))
             if engine.extraction.is_on:
                 engine.workers.start("read", partial(read_waiting, engine))

@@ -17,6 +17,7 @@ from athena_core.lifecycle.recurrence import CHATTER_BELOW, same_topic_from
 from athena_core.lifecycle.segmentation import LOOKBACK, find_cut
 from athena_core.models.vectors import Vectors, quantise, unit
 from athena_core.notes import Promotion, Statement
+from athena_core.readings import Clause
 from athena_core.storage.chains import ClosedChain, Retrieval
 from athena_core.storage.codec import within_calendar
 from athena_core.storage.conversations import Conversation
@@ -95,11 +96,20 @@ class Chainer:
 
     def distil_again(self, old: ClosedChain, numbers: Collection[int], *, ask_llm: bool) -> None:
         """Derive a chain afresh from these messages, keeping its id, heat and promotion."""
-        self.redraft(old, self._tables.log.numbered(numbers).values(), ask_llm=ask_llm)
+        logged = self._tables.log.numbered(numbers)
+        clauses = self._indexes.knowledge.clauses_in(logged)
+        self.redraft(old, logged.values(), clauses, ask_llm=ask_llm)
 
-    def redraft(self, old: ClosedChain, logged: Iterable[Logged], *, ask_llm: bool) -> None:
-        """Do the same with messages that are at hand."""
-        chain = self._draft(list(map(self._indexes.member, logged)))._replace(
+    def redraft(
+        self,
+        old: ClosedChain,
+        logged: Iterable[Logged],
+        clauses: Sequence[Clause],
+        *,
+        ask_llm: bool,
+    ) -> None:
+        """Do the same with messages and clauses that are not stored yet."""
+        chain = self._draft(list(map(self._indexes.member, logged)), clauses)._replace(
             id=old.id, topic=old.topic, strength=old.strength, promoted=old.promoted, used=old.used
         )
         self.save(chain)
@@ -123,12 +133,14 @@ class Chainer:
     def _members(self, numbers: Collection[int]) -> list[Member]:
         return list(map(self._indexes.member, self._tables.log.numbered(numbers).values()))
 
-    def _draft(self, members: Sequence[Member]) -> ClosedChain:
+    def _draft(
+        self, members: Sequence[Member], clauses: Sequence[Clause] | None = None
+    ) -> ClosedChain:
         """Return the chain that these messages make, with the retrievals that they already had."""
         first, numbers = members[0].message, tuple(member.number for member in members)
         knowledge, id = self._indexes.knowledge, chain_id(first.id)
         shown = [m.message for m in members if m.message.id not in knowledge.withheld]
-        summary = self._distil(shown, knowledge.clauses_in(numbers))
+        summary = self._distil(shown, knowledge.clauses_in(numbers) if clauses is None else clauses)
         times = [within_calendar(member.message.at.timestamp()) for member in members]
         uses = {use.event: use.at for use in self._tables.retrievals.of(numbers)}
         return ClosedChain(

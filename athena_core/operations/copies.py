@@ -20,6 +20,7 @@ from athena_core.text.terms import terms, words
 _LEAST_QUOTED = 3  # Words of a short message that a tool result quotes whole.
 _LONG_RUN = 12  # Words. A shorter run that very many replies may hold is a stock phrase.
 _MANY = 100
+_CHARACTERS_A_READ = 50  # Looking these up in the index costs as much as reading one reply.
 _NEXT = 32  # Messages just after the original, which are read whatever the index says.
 _CLOSE = 0.66  # The share of a statement's terms that a paraphrase of it has.
 _PAGE = 500
@@ -37,14 +38,16 @@ class Copies:
         self._originals, self._texts = Originals(), [*texts, *replies]
         self._said = texts
         self._terms = {term for text in self._texts for term in terms(text)}
-        about = {term for text in texts for term in terms(text)} - SMALL_TALK
+        about = {term for text in texts for one in spellings(text) for term in terms(one)}
+        about -= SMALL_TALK
         for text in texts:
-            if (length := count_words(text)) >= _LEAST_QUOTED and about:
-                self._originals.add(text, min(length, LEAST_WORDS))
+            if (length := count_words(text)) >= _LEAST_QUOTED:
+                self._originals.add(text, min(length, LEAST_WORDS), about)
         for text in replies:  # Their stock phrases say nothing of what is forgotten.
             self._originals.add(text, min(max(count_words(text), LEAST_WORDS), _LONG_RUN), about)
         stated = (one for text in texts for one in sentences(text) if not one.endswith(("?", "？")))
-        self._statements = {frozenset(terms(one)) - _FRAMING for one in stated} - {frozenset()}
+        self._statements = {frozenset(terms(one)) - _FRAMING for one in islice(stated, _MANY)}
+        self._statements.discard(frozenset())
 
     def candidates(self, session: UserSession, first: Logged | None) -> Iterator[Logged]:
         """Yield the stored messages after the first original that may hold a copy."""
@@ -104,7 +107,7 @@ class Copies:
         )
 
     def _found_in(self, later: LaterReplies) -> Iterable[int]:
-        if len(later) <= _MANY:
+        if len(later) <= _MANY + sum(map(len, self._texts)) // _CHARACTERS_A_READ:
             yield from later.numbers()
             return
         for text in {spelled for one in self._texts for spelled in spellings(safe(one))}:

@@ -173,21 +173,22 @@ def _remove(
     tables.notes.append(hidden)
 
     remains = take_from_chains(tables, indexes.chains, turns)
-    touched = indexes.chains.holding_any([*changed, *(note.number for note in hidden)])
+    noted = (note.number for note in (*hidden, *answers.values()))
+    touched = indexes.chains.holding_any([*changed, *noted])
+    unasked = {note.clause: replace(note.clause, question="") for note in answers.values()}
     remains += ((c, c.members) for c in touched if turns.keys().isdisjoint(c.members))
     for chain, rest in remains:
         left = tables.log.numbered(rest)
         left |= {n: Logged(n, new.message, new.codes) for n, new in rewritten.items() if n in left}
-        Chainer(engine, session).redraft(chain, left.values(), ask_llm=True)
+        clauses = [unasked.get(one, one) for one in indexes.knowledge.clauses_in(rest)]
+        Chainer(engine, session).redraft(chain, left.values(), clauses, ask_llm=True)
 
     tables.log.bury(turns)
     tables.log.rewrite(rewritten)
     if any(one.codes is None for one in rewritten.values()):
         tables.enqueue("embed")
     tables.notes.delete([*notes, *answers])
-    tables.notes.append(
-        [replace(n, clause=replace(n.clause, question="")) for n in answers.values()]
-    )
+    tables.notes.append([replace(note, clause=unasked[note.clause]) for note in answers.values()])
     for message in unlogged:
         tables.log.append_tombstone(mark_of(0, message))
     _clear_windows(tables, copies, [*(one.message for one in turns.values()), *unlogged])

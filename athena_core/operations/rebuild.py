@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 
 from athena_core.engine.engine import Engine
 from athena_core.engine.replicas.router import Replicas
+from athena_core.engine.session import UserSession
 from athena_core.extract.extractor import Extractor
 from athena_core.extract.reader.onnx_extractor import OnnxExtractor
 from athena_core.knowledge.fold import is_same_quotation
@@ -19,10 +21,11 @@ from athena_core.storage import owners
 from athena_core.storage.connecting import connect
 from athena_core.storage.database import Store
 from athena_core.storage.jobs import Job
-from athena_core.storage.log import END, Log
+from athena_core.storage.log import END
 from athena_core.storage.owners import Who
 from athena_core.validation import SYSTEM_ROLES
 
+_AT_ONCE, _CHAINS_AT_ONCE = 500, 50  # Messages, and chains, in one commit.
 _CONTEXT = 8  # Messages before the first that are looked through for the turn before it.
 
 
@@ -30,7 +33,7 @@ def rebuild(store: Store, *, extractor: Extractor | None = None) -> int:
     """Derive facts, instructions, summaries and the index afresh; count the messages read.
 
     What users did is kept: pins, unpins, revisions, retractions, requests to forget, retrievals and
-    tombstones. So is what an LLM added, except its summaries. Each user is one commit.
+    tombstones. So is what an LLM added, except its summaries. Other processes may go on meanwhile.
     """
     with closing(connect(store, create=False)) as database:
         engine = Engine(
@@ -44,9 +47,8 @@ def rebuild(store: Store, *, extractor: Extractor | None = None) -> int:
         )
         read = 0
         for who in owners.everyone(database):
-            with engine.writing(who, settle=False) as (tables, _, _):
-                if any([tables.log.mask_again(), _index_again(tables.log)]):
-                    tables.enqueue("embed")
+            for start in range(0, engine.tables(who).owner.messages, _AT_ONCE):
+                engine.update(who, partial(_index_again, start, start + _AT_ONCE), settle=False)
             read += _read_again(engine, who, 0, END)
         return read
 
@@ -59,18 +61,21 @@ def read_waiting(engine: Engine, job: Job) -> None:
         engine.extraction.breaker.reset()
 
 
-def _index_again(log: Log) -> bool:
-    """Make each index entry afresh, and tell whether any message must be embedded again.
+def _index_again(start: int, stop: int, session: UserSession) -> None:
+    """Make each index entry afresh, masking secrets that an earlier release missed.
 
-    Those with tool calls must, as an earlier release made no passages of their calls.
+    Messages with tool calls are embedded again, as it made no passages of their calls.
     """
+    log = session.tables.log
+    has_masked = log.mask_again(start, stop)
     indexed = {
         number: (prepare(message).packed, None if message.payload.get("tool_calls") else codes)
-        for number, message, codes in log.between()
+        for number, message, codes in log.between(start, stop)
         if codes is not None and message.role not in SYSTEM_ROLES
     }
     log.reindex(indexed)
-    return any(codes is None for _, codes in indexed.values())
+    if has_masked or any(codes is None for _, codes in indexed.values()):
+        session.tables.enqueue("embed")
 
 
 def _read_again(engine: Engine, who: Who, start: int, stop: int) -> int:
@@ -90,7 +95,10 @@ def _read_again(engine: Engine, who: Who, start: int, stop: int) -> int:
         tables, indexes, _ = session
         if tables.owner.id != owner.id:
             return 0
-        kept = tables.log.numbered(read)  # Some may have been forgotten meanwhile.
+        # Some may have been forgotten meanwhile.
+        kept = dict.fromkeys(
+            sorted(read.keys() - {mark.number for mark in tables.log.tombstones()})
+        )
         before = tables.notes.all()
         tables.notes.delete(
             [n for n, note in before.items() if note.is_reading and note.number in kept]
@@ -99,12 +107,17 @@ def _read_again(engine: Engine, who: Who, start: int, stop: int) -> int:
         learn(engine, session, (read[number] for number in kept))
         after = tables.notes.between(first_new, tables.owner.notes)
         tables.notes.append(_unpins_again(list(before.values()), list(after.values())))
-        chainer = Chainer(engine, session)
-        for chain in indexes.chains.holding_any(
-            one.number for one in logged if one.number >= start
-        ):
-            chainer.distil_again(chain, chain.members, ask_llm=False)
+        stale = indexes.chains.holding_any(one.number for one in logged if one.number >= start)
+    for first in range(0, len(stale), _CHAINS_AT_ONCE):
+        ids = [chain.id for chain in stale[first : first + _CHAINS_AT_ONCE]]
+        engine.update(who, partial(_distil_again, engine, ids), settle=False)
     return len(kept)
+
+
+def _distil_again(engine: Engine, ids: Sequence[str], session: UserSession) -> None:
+    chainer = Chainer(engine, session)
+    for chain in list(filter(None, map(session.indexes.chains.get, ids))):
+        chainer.distil_again(chain, chain.members, ask_llm=False)
 
 
 def _unpins_again(before: Sequence[Note], after: Sequence[Note]) -> list[Directive]:

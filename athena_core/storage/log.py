@@ -127,14 +127,14 @@ class Log(Table):
             }
         )
 
-    def mask_again(self) -> bool:
+    def mask_again(self, start: int, stop: int) -> bool:
         """Mask the secrets that an earlier release missed, and tell whether there were any.
 
         Those messages are out of the index until they are embedded again.
         """
         changed = {
             number: replace(message, safe_text=masked)
-            for number, message, _ in self.between()
+            for number, message, _ in self.between(start, stop)
             if (masked := mask(message.safe_text)) != message.safe_text
         }
         tokens = self.tokens(changed)

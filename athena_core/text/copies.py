@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Set
 from functools import cache
 from typing import NamedTuple
 
@@ -52,14 +52,13 @@ class Originals:
     def __init__(self) -> None:
         self._runs: dict[int, set[tuple[str, ...]]] = {}
 
-    def add(self, text: str, length: int = LEAST_WORDS, about: Iterable[str] | None = None) -> None:
-        """Take a text's runs that say something or, if `about` is given, have one of its terms."""
-        wanted = None if about is None else set(about)
+    def add(self, text: str, length: int, about: Set[str]) -> None:
+        """Take those of a text's runs of so many words that have one of the terms."""
+        runs = self._runs.setdefault(length, set())
         for spelling in spellings(text):
-            for words, start, end in excerpts(spelling, length):
-                said = terms(spelling[start:end])
-                if said and (wanted is None or not wanted.isdisjoint(said)):
-                    self._runs.setdefault(length, set()).add(words)
+            found = {excerpt.words for excerpt in excerpts(spelling, length)}
+            telling = {w for w in set().union(*found) if not about.isdisjoint(terms(w))}
+            runs.update(words for words in found if not telling.isdisjoint(words))
 
     def blanked(self, text: str, least: int = LEAST_WORDS) -> str:
         """Return the text with `BLANK` in the place of each copy of at least so many words."""

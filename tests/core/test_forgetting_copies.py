@@ -110,8 +110,9 @@ def test_the_replies_to_a_message_that_says_it_again_are_left_alone(memory):
     ]
 
 
-def test_a_fact_loses_the_forgotten_question_that_it_answered(memory, store):
+def test_a_fact_loses_the_forgotten_question_that_it_answered(memory, store, clock):
     asked, *_ = memory.add([user("Ask me."), assistant("Still in Tartu?"), user("Yes, for good.")])
+    clock.advance(hours=1)
     assert "Tartu" in memory.facts()[0].text
 
     memory.forget(asked.id)
@@ -128,6 +129,16 @@ def test_the_words_that_a_retraction_or_revision_quoted_go_too(memory, store, ch
     memory.forget(message.id)
 
     assert b"Tartu" not in bytes_in(store.parent)
+
+
+def test_a_request_to_forget_goes_with_what_it_withheld_and_the_terms_that_it_named(memory, store):
+    *_, request = memory.add(["I live in Tartu.", "I use Rust.", "Forget about Tartu"])
+    assert [message.withheld for message in memory.messages()] == [True, False, True]
+
+    memory.forget(request.id)
+
+    assert texts(memory.messages()) == ["I use Rust."]
+    assert b"tartu" not in bytes_in(store.parent).lower()
 
 
 @pytest.mark.parametrize("ending", ["none", "expired", "revised"])

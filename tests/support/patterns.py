@@ -19,6 +19,8 @@ class Patterns:
     def read(self, text, before):
         if text.startswith("From now on"):
             return [Clause("instruction", text)]
+        if text.startswith("Forget"):
+            return [Clause("forget", text, text.split()[-1])]
         if text.startswith("I still need to"):
             return [Clause("todo", text)]
         if text.startswith("Yes") and before.endswith("?"):
@@ -36,4 +38,6 @@ class Patterns:
         return Need({"profile": 1})
 
     def distil(self, messages, clauses):
-        return Summary(messages[0].safe_text[:200] if messages else "", 0.9 if clauses else 0.4)
+        said = [message.safe_text[:200] for message in messages[:1]]
+        asked = [clause.question for clause in clauses if clause.question]
+        return Summary(" ".join(said + asked), 0.9 if clauses else 0.4)
