@@ -63,14 +63,14 @@ class Worker:
 
     def stop(self) -> None:
         """Leave the jobs in hand to others, without waiting for their calls."""
-        with self._changed:
+        # No job may leave `_in_hand` between the stop and the release, or it would stay claimed.
+        with self._changed, self._claiming, suppress(StoreError):
             self._stopped = True
             if self._timer:
                 self._timer.cancel()
             self._changed.notify_all()
-            with self._claiming, suppress(StoreError):
-                for job in self._in_hand:
-                    jobs.renew(self._database, job, 0)
+            for job in self._in_hand:
+                jobs.renew(self._database, job, 0)
 
     def before_fork(self) -> None:
         pass
