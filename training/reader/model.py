@@ -93,6 +93,12 @@ class Reader(nn.Module):
         pieces = self._drop(states.float()).split(lengths)
         return [piece[first:-1] for piece, (_, first) in zip(pieces, windows, strict=True)]
 
+    def resume(self) -> None:
+        """Take the weights that `save` last wrote."""
+        with np.load(WEIGHTS_FILE) as saved:
+            trained = {name: torch.from_numpy(saved[name]) for name in saved if name != "base"}
+        self.load_state_dict(trained, strict=False)
+
     def save(self) -> None:
         """Write what was trained, and a checksum of the file that it is to be merged into."""
         trained = {

@@ -44,6 +44,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder with the public data sets")
     parser.add_argument("--epochs", type=int, default=8)
     parser.add_argument("--share", type=float, default=1, help="of the examples, for a curve")
+    parser.add_argument("--resume", action="store_true", help="go on from the present weights")
     arguments = parser.parse_args()
     torch.manual_seed(SEED)
     pick = random.Random(SEED)
@@ -70,7 +71,10 @@ def main() -> None:
         batches += [part + extra[n :: len(epoch)] for n, part in enumerate(epoch)]
 
     reader = Reader().train()
-    start_vectors(reader, lives)
+    if arguments.resume:
+        reader.resume()
+    else:
+        start_vectors(reader, lives)
     trained = [weight for weight in reader.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(
         trained, LEARNING_RATE, (0.9, 0.98), weight_decay=0.01, fused=True
