@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench notebooks
+.PHONY: demo test test-lowest lint bench notebooks
 
 demo: .venv/base
 	$(BIN)/athena demo
 
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-lowest:
+	bash .ci/test-lowest
 
 lint: .venv/dev
 	$(BIN)/ruff check .
