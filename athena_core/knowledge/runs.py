@@ -9,6 +9,7 @@ from athena_core.models.vectors import Vectors, topic_and_use
 from athena_core.notes import USER, Statement
 from athena_core.readings import Clause
 from athena_core.records import Fact
+from athena_core.text.dates.phrases import phrases
 from athena_core.text.lexicon import is_negated
 from athena_core.text.terms import terms
 
@@ -30,6 +31,7 @@ class Run:
     """Later runs that may have changed it, the successor among them."""
     amends: "Run | None" = None
     """The earlier run that it most likely changes."""
+    _has_days: dict[int, bool] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def clause(self) -> Clause:
@@ -59,6 +61,13 @@ class Run:
     @cached_property
     def is_negated(self) -> bool:
         return is_negated(self.clause.text)
+
+    @property
+    def speaks_of_days(self) -> bool:
+        """Whether its text names a period. That is kept until it has another statement."""
+        if (count := len(self.statements)) not in self._has_days:
+            self._has_days = {count: any(phrases(self.text))}
+        return self._has_days[count]
 
     @property
     def id(self) -> str:

@@ -92,7 +92,9 @@ class Quoter:
 
     def hidden_in(self, number: int) -> list[Run]:
         """Return a message's private statements that this request may not find."""
-        sources = {note.source for note in self._knowledge.learned_from([number])}
+        if not (notes := self._knowledge.learned_from([number])):
+            return []
+        sources = {note.source for note in notes}
         runs = (run for source in sources for run in self._knowledge.runs_in(source))
         return [run for run in runs if not self._audience.may_find(run)]
 

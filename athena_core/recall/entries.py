@@ -10,7 +10,6 @@ from athena_core.records import Instruction, Item, ItemKind, Message, Pattern
 from athena_core.storage.chains import ClosedChain
 from athena_core.storage.log import Logged
 from athena_core.text.dates import spell, sure_periods
-from athena_core.text.dates.phrases import phrases
 from athena_core.text.speakers import name_label
 from athena_core.text.tokens import count_tokens
 
@@ -61,7 +60,7 @@ def of_fact(run: Run, why: str, heat: float | None) -> Entry:
     label = name_label(statement.speaker) if statement.speaker else ""
     at = said_at(run.statements[-1])
     is_dated = not statement.undated
-    needs_day = is_dated and any(phrases(run.text))
+    needs_day = is_dated and run.speaks_of_days
     if needs_day:
         at = said_at(statement)
     remark = f"said {len(run.sources)} times" if len(run.sources) > 2 else ""

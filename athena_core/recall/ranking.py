@@ -1,6 +1,7 @@
 """Ranks a user's messages for a question: the one place where the cues are combined."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -86,12 +87,9 @@ class Ranking:
             room := gate.token_allowance(pool, scores, self._weights.gate, budget)
         ):
             return []
-        scores = np.where(self._replies_to_best(), np.maximum(scores, -REPLY_WITHIN), scores)
-        tokens = pool.records["tokens"]
-        is_wanted = gate.related(pool) & (scores > -OFFER_WITHIN) & (tokens <= budget)
-        order = _descending(scores - np.log(tokens + np.float32(FRAMING_TOKENS)))
-        chosen = self._fill(order[is_wanted[order]], SURPLUS * (budget if fill else room))
-        is_matched = gate.matched(pool) & (scores > -MATCH_WITHIN)
+        order, is_matched = self._in_order
+        order = order[pool.records["tokens"][order] <= budget]
+        chosen = self._fill(order, SURPLUS * (budget if fill else room))
         records = pool.records.take(chosen)
         columns = (
             self._numbers[chosen].tolist(),
@@ -102,6 +100,15 @@ class Ranking:
             (records["about_from"] != records["day"]).tolist(),
         )
         return list(map(Offer._make, zip(*columns, strict=True)))
+
+    @cached_property
+    def _in_order(self) -> tuple[Rows, NDArray[np.bool_]]:
+        """The passages worth showing, best for their tokens first, and which passages match."""
+        pool, scores = self._pool, self._scores
+        scores = np.where(self._replies_to_best(), np.maximum(scores, -REPLY_WITHIN), scores)
+        is_wanted = gate.related(pool) & (scores > -OFFER_WITHIN)
+        order = _descending(scores - np.log(pool.records["tokens"] + np.float32(FRAMING_TOKENS)))
+        return order[is_wanted[order]], gate.matched(pool) & (scores > -MATCH_WITHIN)
 
     def _replies_to_best(self) -> NDArray[np.bool_]:
         """Tell which passages open the assistant's or a tool's reply to the best passage."""
@@ -114,7 +121,9 @@ class Ranking:
     def _fill(self, order: Rows, room: float) -> Rows:
         """Return the first passages that add up to `room` tokens, skipping most repeated texts."""
         records = self._pool.records.take(order)
-        columns = (records[f] for f in ("tokens", "day", "fingerprint", "start", "first_name"))
+        columns = (
+            records[f].tolist() for f in ("tokens", "day", "fingerprint", "start", "first_name")
+        )
         days_by_text: dict[tuple[int, ...], set[int]] = {}
         chosen = []
         for n, (tokens, day, *text) in enumerate(zip(*columns, strict=True)):
@@ -122,7 +131,7 @@ class Ranking:
             if day not in days and len(days) < REPEATS:
                 days.add(day)
                 chosen.append(n)
-                if (room := room - int(tokens) - FRAMING_TOKENS) <= 0:
+                if (room := room - tokens - FRAMING_TOKENS) <= 0:
                     break
         return order[chosen]
 

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from athena_core.engine.engine import Engine
+from athena_core.engine.session import UserSession
 from athena_core.errors import InputError
 from athena_core.operations import add
 from athena_core.operations.chaining import Chainer
@@ -101,9 +102,9 @@ def _without_forgotten_turns(batch: Sequence[Message], forgotten: set[str]) -> I
 
 def _close(engine: Engine, who: Who, name: str) -> None:
     """Close the conversation's last chain, so that its facts exist when `load` returns."""
-    with engine.reading(who) as session:
-        if session.tables.conversations.get(name).opened is None:
-            return
-    with engine.writing(who) as session:
-        if session.tables.owner.id:
-            Chainer(engine, session).close(session.tables.conversations.get(name))
+
+    def close(session: UserSession) -> None:
+        if (conversation := session.tables.conversations.get(name)).opened is not None:
+            Chainer(engine, session).close(conversation)
+
+    engine.update(who, close)
