@@ -14,6 +14,7 @@ from athena_core.text.lexicon import REGIONS, ROLE_WORDS, SMALL_TALK
 WEIGHTS_FILE = Path(__file__).with_name("succession.json")
 
 MAYBE = 0.08  # From this probability, the later statement is shown with the earlier.
+LIKELY = 0.4  # The most that this rises to in a large memory.
 SURE = 0.8  # From this one, a statement that announces a change ends the earlier.
 SURE_OF_ONE_VALUE = 0.3  # The same, where both give a value for a predicate of `ONE_VALUE`.
 COMPLETES = 0.4

@@ -8,6 +8,7 @@ import numpy as np
 from athena_core.knowledge.runs import Run
 from athena_core.knowledge.succession import (
     COMPLETES,
+    LIKELY,
     MAYBE,
     SAME_TASK,
     chance_of_change,
@@ -24,6 +25,7 @@ SAME_TOPIC = 0.85  # The cosine from which two statements of one value say the s
 _RECENT = 1024  # Older runs are found by their words and predicate, not by their vectors.
 _NEAREST, _BY_TERM, _MOST_AMENDED = 5, 2, 2
 _SHORT, _HINTS_AT_CHANGE = 6, 0.2  # Terms, and a probability.
+_FEW_RUNS, _PLAIN_CHANGE = 40, 0.8
 _RARE = 2  # Runs.
 _WORTH_COMPARING = 0.6  # A cosine, for a statement that announces no change.
 
@@ -124,6 +126,9 @@ class Timeline:
             for old, evidence in self.candidates(new, "fact")
         ]
         scored.sort(key=lambda pair: (pair[0], pair[1].position), reverse=True)
+        # Among many statements, some look like a change of any new one by chance alone.
+        bar = MAYBE * max(1, len(self.runs) / _FEW_RUNS)
+        bar = min(bar, MAYBE if new.clause.change >= _PLAIN_CHANGE else LIKELY)
         for rank, (chance, old) in enumerate(scored):
             known = chance if old.clause.vector and new.clause.vector else None
             is_rival = is_one_valued(new) and _keys(old)[0] == _keys(new)[0]
@@ -135,7 +140,7 @@ class Timeline:
                 and surely_ends(old, new, known, is_likeliest=not rank)
             ):
                 end_run(old, new)
-            elif (chance >= MAYBE and rank < _MOST_AMENDED) or is_rival or takes_the_role(old, new):
+            elif (chance >= bar and rank < _MOST_AMENDED) or is_rival or takes_the_role(old, new):
                 old.amendments.append(new)
                 new.amends = new.amends or old
 

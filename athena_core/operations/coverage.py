@@ -169,7 +169,7 @@ class Coverage:
         for offer in rest if form is Form.STATEMENTS else ():
             worths[offer] *= _WITH_A_NUMBER if has_trait(self._index, offer.number, "number") else 1
         rest.sort(key=lambda offer: -worths[offer])
-        rest = rest[: budget // STEP + 1]
+        rest = rest[: budget // (STEP // 2) + 1]
         logged = self._log.numbered({offer.number for offer in (*whole, *rest)})
         whole, rest = ([o for o in some if o.number in logged] for some in (whole, rest))
         yield from ((o, entry) for o in whole if (entry := quote(logged[o.number], o)))

@@ -21,7 +21,7 @@ OPENING_SHARE = 0.08
 LEAD_SHARE = 0.35  # For the best matches, ahead of the profile.
 
 _LEAST_FOR_REQUESTS = 50  # Tokens.
-_LIKELY_ANSWERS = 3  # The facts for which a question about the past keeps room.
+_LIKELY_ANSWERS = 3
 _MISFITS = 4  # After this many entries in a row have failed to fit, a part is full.
 _MOSTLY = 0.75  # A passage adds nothing to the facts that quote this much of it.
 
@@ -83,7 +83,9 @@ class Packer:
         if profile_share:
             profile = self._add_facts(profile, profile_share - (before - page.room) / 2)
         else:
-            linked, profile = [*linked, *profile[:_LIKELY_ANSWERS]], profile[_LIKELY_ANSWERS:]
+            # Where no message matched, a fact is the likeliest answer, and room is kept for it.
+            kept = 0 if any(memory.leading for memory in memories) else _LIKELY_ANSWERS
+            linked, profile = [*linked, *profile[:kept]], profile[kept:]
         # Room is kept for linked facts, which are only told if their messages are not.
         wanted = sum(len(entry.item.text) // 4 + 6 for group in linked for entry in group)
         passages = self._add_passages(passages, page.room - min(wanted, LINKED_SHARE * budget))
