@@ -47,7 +47,7 @@ from athena_core.validation import Messages
 class Memory(Displayed):
     """A cheap handle, made by `Athena.memory` and safe to share between threads.
 
-    Every method that waits has an async twin with an `a` before its name.
+    Every method that waits has an async version with an `a` before its name.
     """
 
     def __init__(self, engine: Engine, asker: Asker) -> None:

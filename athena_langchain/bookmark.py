@@ -10,7 +10,7 @@ from langchain_core.messages import BaseMessage
 from langgraph.channels import UntrackedValue
 
 from athena_core.adapters import Scope
-from athena_langchain.messages import is_synthetic, role_of
+from athena_langchain.messages import chat_role, is_synthetic
 
 
 class Bookmark(TypedDict):
@@ -63,4 +63,4 @@ def _owner(who: Scope) -> tuple[str | None, ...]:
 
 
 def _is_question(message: BaseMessage) -> bool:
-    return role_of(message) == "user" and not is_synthetic(message)
+    return chat_role(message) == "user" and not is_synthetic(message)

@@ -44,7 +44,7 @@ _FAILURE = re.compile(
 )
 
 
-def role_of(message: BaseMessage) -> str:
+def chat_role(message: BaseMessage) -> str:
     """Return the message's role, by OpenAI's name for it."""
     return _role_of_class(type(message)) or (
         _CHAT_ROLES.get(message.role, "assistant") if isinstance(message, ChatMessage) else "user"
@@ -53,7 +53,7 @@ def role_of(message: BaseMessage) -> str:
 
 def is_synthetic(message: BaseMessage) -> bool:
     """Tell whether LangChain wrote the message: a summary, or a failure in place of a reply."""
-    if role_of(message) == "assistant":
+    if chat_role(message) == "assistant":
         return isinstance(message.content, str) and bool(_FAILURE.match(message.content))
     return message.additional_kwargs.get("lc_source") == "summarization"
 
@@ -65,7 +65,7 @@ def is_from_model(message: BaseMessage) -> bool:
 
 def to_payload(message: BaseMessage) -> Payload:
     """Return the message in OpenAI's shape, with the rest of it under `metadata`."""
-    role, content = role_of(message), message.content
+    role, content = chat_role(message), message.content
     payload: Payload = {"role": role, "content": content}
     ours = _provider_fields(message)
     if not isinstance(content, str):

@@ -17,8 +17,8 @@ from athena_core.adapters import Scope, Turn, positive, read_athena
 from athena_langchain.bookmark import AthenaState, Bookmark, after, current, opened
 from athena_langchain.delegation import calling_tool, is_delegated
 from athena_langchain.identity import Identity, Name, Project, Shared
-from athena_langchain.messages import is_from_model, role_of
-from athena_langchain.run import Run
+from athena_langchain.messages import chat_role, is_from_model
+from athena_langchain.run import AgentRun
 
 
 class _RunKey(str):
@@ -67,7 +67,7 @@ class AthenaMiddleware(AgentMiddleware[AthenaState, Any]):
         )
         self._budget = positive("budget", budget)
         self._window = None if window is None else positive("window", window)
-        self._runs: WeakKeyDictionary[str, Run] = WeakKeyDictionary()
+        self._runs: WeakKeyDictionary[str, AgentRun] = WeakKeyDictionary()
 
     def before_agent(self, state: AthenaState, runtime: Runtime[Any]) -> dict[str, Any]:
         """Fix whose turn this is. A resumed run skips this, and may come without a context."""
@@ -114,7 +114,7 @@ class AthenaMiddleware(AgentMiddleware[AthenaState, Any]):
         messages = after(bookmark["stored"], state["messages"])
         if not messages:
             return None
-        is_made_up = run.model_failed and role_of(messages[-1]) == "assistant"
+        is_made_up = run.model_failed and chat_role(messages[-1]) == "assistant"
         run.store(messages[:-1] if is_made_up else messages)
         last = messages[-1].id
         return {"athena": Bookmark(who=bookmark["who"], asked=last, stored=last)}
@@ -124,7 +124,7 @@ class AthenaMiddleware(AgentMiddleware[AthenaState, Any]):
     ) -> dict[str, Any] | None:
         return await asyncio.to_thread(self.after_agent, state, runtime)
 
-    def _prepare(self, request: ModelRequest[Any]) -> tuple[Run, ModelRequest[Any]]:
+    def _prepare(self, request: ModelRequest[Any]) -> tuple[AgentRun, ModelRequest[Any]]:
         run, bookmark = self._run(request.state, request.runtime)
         is_first = not run.reached_model
         run.reached_model = run.model_failed = True  # Until the model has answered.
@@ -136,19 +136,19 @@ class AthenaMiddleware(AgentMiddleware[AthenaState, Any]):
     def _reached_model(self, state: AthenaState) -> bool:
         if running := self._running(state):
             return running.reached_model
-        replies = (m for m in reversed(state["messages"]) if role_of(m) != "tool")
+        replies = (m for m in reversed(state["messages"]) if chat_role(m) != "tool")
         return current(state) is not None or any(map(is_from_model, islice(replies, 1)))
 
-    def _run(self, state: Mapping[str, Any], runtime: object) -> tuple[Run, Bookmark]:
+    def _run(self, state: Mapping[str, Any], runtime: object) -> tuple[AgentRun, Bookmark]:
         """A resumed run asks for its context again, as something may have been forgotten."""
         bookmark = current(state) or opened(self._identity.of(runtime), state)
         return self._running(state) or self._new_run(bookmark["who"], resumed=True), bookmark
 
-    def _running(self, state: Mapping[str, Any]) -> Run | None:
+    def _running(self, state: Mapping[str, Any]) -> AgentRun | None:
         return self._runs.get(_RunKey(state.get("athena_run", "")))
 
-    def _new_run(self, who: Scope, *, resumed: bool) -> Run:
+    def _new_run(self, who: Scope, *, resumed: bool) -> AgentRun:
         turn = Turn(
             self._athena, who, budget=self._budget, resumed=resumed, delegated=is_delegated()
         )
-        return Run(turn, self._window)
+        return AgentRun(turn, self._window)

@@ -9,13 +9,13 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from athena_core.adapters import SYSTEM_ROLES, Payload, Turn, stable_id, text_of
 from athena_langchain.caching import free_breakpoint
-from athena_langchain.messages import from_payload, is_synthetic, revised, role_of, to_payload
+from athena_langchain.messages import chat_role, from_payload, is_synthetic, revised, to_payload
 
 _RECEIPT = "athena_receipt"
 _DEFAULT_WINDOW = 4000
 
 
-class Run:
+class AgentRun:
     """What must last from one model call to the next, and stay out of the agent's state."""
 
     def __init__(self, turn: Turn, window: int | None) -> None:
@@ -27,7 +27,7 @@ class Run:
 
     def supply_history(self, given: Sequence[BaseMessage]) -> None:
         """Read Athena's window, unless the caller brought a history of its own."""
-        if any(role_of(message) in ("assistant", "tool") for message in given):
+        if any(chat_role(message) in ("assistant", "tool") for message in given):
             return
         # Even when it has just halved, this window holds more than `request` may keep.
         earlier = self._turn.history(3 * self._window if self._window else _DEFAULT_WINDOW)
@@ -48,7 +48,7 @@ class Run:
     def request(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         """Return what the model is to see, in a new list that holds no edited original."""
         given = request.messages
-        head = list(takewhile(lambda message: role_of(message) in SYSTEM_ROLES, given))
+        head = list(takewhile(lambda message: chat_role(message) in SYSTEM_ROLES, given))
         reply = next((m for m in reversed(given) if isinstance(m, AIMessage)), None)
         self._turn.receipt = reply.response_metadata.get(_RECEIPT) if reply else None
         messages: list[BaseMessage | Payload] = [*head, *self._earlier, *given[len(head) :]]

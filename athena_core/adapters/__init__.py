@@ -1,8 +1,8 @@
 """All that a framework adapter needs beside the public names. See docs/adapters.md."""
 
 from athena_core.adapters.arguments import read_athena
+from athena_core.adapters.hits import labels
 from athena_core.adapters.model_tools import Tool, tools
-from athena_core.adapters.records import labels
 from athena_core.adapters.turn import Scope, Turn, scope_of
 from athena_core.chat.breakpoints import MOST_BREAKPOINTS, breakpoints_in
 from athena_core.chat.costs import is_call_block

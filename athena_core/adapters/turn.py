@@ -9,7 +9,14 @@ from athena_core.chat.conversion import as_chat
 from athena_core.chat.reasoning import without_signed_thinking
 from athena_core.chat.recent import Recent
 from athena_core.chat.request import Receipt, build_request
-from athena_core.chat.shapes import SYSTEM_ROLES, Entry, Payload, Source, is_question, payload_of
+from athena_core.chat.shapes import (
+    SYSTEM_ROLES,
+    ChatEntry,
+    Payload,
+    Source,
+    is_question,
+    payload_of,
+)
 from athena_core.chat.trimming import Trimmer
 from athena_core.errors import InputError
 from athena_core.memory import Memory
@@ -106,9 +113,9 @@ class Turn:
             cache_control: If given, an Anthropic cache breakpoint to put before the question.
         """
 
-        def entry(message: Source) -> Entry[tuple[Source, Payload]]:
+        def entry(message: Source) -> ChatEntry[tuple[Source, Payload]]:
             payload = translate(message)
-            return Entry((message, payload), payload)
+            return ChatEntry((message, payload), payload)
 
         trimmer = _TRIMMERS.get(self._athena, repr(self._scope), window, self.delegated)
         if window is None:
@@ -142,11 +149,11 @@ class Turn:
         return self._context
 
     def _trimmed(
-        self, trimmer: Trimmer, newest_first: Iterator[Entry[Source]], window: int
-    ) -> list[Entry[Source]]:
+        self, trimmer: Trimmer, newest_first: Iterator[ChatEntry[Source]], window: int
+    ) -> list[ChatEntry[Source]]:
         count = self._athena.settings.count_tokens
         older = (entry for entry in newest_first if entry.payload["role"] not in SYSTEM_ROLES)
-        turn: list[Entry[Source]] = []
+        turn: list[ChatEntry[Source]] = []
         for newer in older:
             turn.append(newer)
             if is_question(newer.payload):

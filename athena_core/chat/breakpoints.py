@@ -7,7 +7,7 @@ turn, so an entry that includes the question is never read again; one that ends 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from athena_core.chat.shapes import Entry, Payload, Source, blocks_in, kind_of
+from athena_core.chat.shapes import ChatEntry, Payload, Source, blocks_in, kind_of
 
 MOST_BREAKPOINTS = 4
 """Anthropic refuses a request with more, counting those on tools and the system prompt."""
@@ -20,8 +20,8 @@ def breakpoints_in(payload: Mapping[str, Any]) -> list[Payload]:
 
 
 def with_breakpoint(
-    history: Sequence[Entry[Source]], turn: Sequence[Entry[Source]], control: Payload | None
-) -> list[Entry[Source]]:
+    history: Sequence[ChatEntry[Source]], turn: Sequence[ChatEntry[Source]], control: Payload | None
+) -> list[ChatEntry[Source]]:
     """Return the history and the turn, with a breakpoint between them if the caller caches.
 
     With `control`, one is added. Without it the free slots are unknown, so one that the caller
@@ -38,7 +38,12 @@ def with_breakpoint(
                 break
             if marked := _marked(payload, value):
                 rest = [_unmarked(entry) for entry in turn] if is_moved else turn
-                return [*history[:position], Entry(source, marked), *history[position + 1 :], *rest]
+                return [
+                    *history[:position],
+                    ChatEntry(source, marked),
+                    *history[position + 1 :],
+                    *rest,
+                ]
     return [*history, *turn]
 
 
@@ -55,9 +60,9 @@ def _marked(payload: Payload, value: Payload | None) -> Payload | None:
     return None
 
 
-def _unmarked(entry: Entry[Source]) -> Entry[Source]:
+def _unmarked(entry: ChatEntry[Source]) -> ChatEntry[Source]:
     blocks = [
         {key: value for key, value in b.items() if key != _KEY} if isinstance(b, dict) else b
         for b in entry.payload["content"]
     ]
-    return Entry(entry.source, {**entry.payload, "content": blocks})
+    return ChatEntry(entry.source, {**entry.payload, "content": blocks})

@@ -7,7 +7,7 @@ from typing import NotRequired, TypedDict
 
 from athena_core.chat.breakpoints import with_breakpoint
 from athena_core.chat.placing import with_context
-from athena_core.chat.shapes import Entry, Payload, Source, calls_in, is_question, results_in
+from athena_core.chat.shapes import ChatEntry, Payload, Source, call_ids_in, is_question, results_in
 from athena_core.chat.turns import unsigned, valid_steps
 from athena_core.text.content import texts_in
 
@@ -26,11 +26,11 @@ class Receipt(TypedDict):
 
 
 def build_request(
-    messages: Sequence[Entry[Source]],
+    messages: Sequence[ChatEntry[Source]],
     context: str,
     last: Receipt | None = None,
     cache_control: Payload | None = None,
-) -> tuple[list[Entry[Source]], Receipt | None]:
+) -> tuple[list[ChatEntry[Source]], Receipt | None]:
     """Return a valid request with the context on its newest question, and a receipt for it.
 
     Earlier turns were answered with contexts that are no longer there, so Claude would refuse
@@ -44,9 +44,9 @@ def build_request(
     # What precedes the first question may answer a call that the provider holds in its own state.
     history = unsigned([*messages[:first], *chain(*valid_steps(messages[first:asking]))])
     source, asked = messages[asking]
-    question, steps = Entry(source, with_context(asked, context)), messages[asking + 1 :]
+    question, steps = ChatEntry(source, with_context(asked, context)), messages[asking + 1 :]
 
-    def turn(count: int) -> list[Entry[Source]]:
+    def turn(count: int) -> list[ChatEntry[Source]]:
         return [question, *unsigned(steps[:count]), *steps[count:]]
 
     is_unchanged = last and steps and _continues([*history, *turn(last["unsigned"])], last)
@@ -56,13 +56,13 @@ def build_request(
     return with_breakpoint(history, turn(count), cache_control), receipt
 
 
-def _continues(messages: Sequence[Entry[Source]], last: Receipt) -> bool:
+def _continues(messages: Sequence[ChatEntry[Source]], last: Receipt) -> bool:
     """Tell whether the messages are the last request, with at most the reply to it and results."""
     replies = sum(entry.payload["role"] == "assistant" for entry in messages[last["length"] :])
     return replies <= 1 and _hash(messages[: last["length"]]) == last["hash"]
 
 
-def _hash(messages: Sequence[Entry[Source]]) -> str:
+def _hash(messages: Sequence[ChatEntry[Source]]) -> str:
     """Hash what trimming and recall can change. Callers may move their cache breakpoints."""
-    parts = [(texts_in(m.get("content")), calls_in(m), results_in(m)) for _, m in messages]
+    parts = [(texts_in(m.get("content")), call_ids_in(m), results_in(m)) for _, m in messages]
     return blake2b(ascii(parts).encode(), digest_size=8).hexdigest()

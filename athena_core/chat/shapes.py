@@ -21,7 +21,7 @@ _ITEM_TYPE = re.compile(r"reasoning|compaction|item_reference|mcp_\w+|\w+_call|\
 _MEDIA = re.compile(r"(input_)?(image|audio|video|file|document)(_url)?|media")
 
 
-class Entry(NamedTuple, Generic[Source]):
+class ChatEntry(NamedTuple, Generic[Source]):
     """A message as it is to be sent, and the caller's object that it came from."""
 
     source: Source
@@ -76,7 +76,7 @@ def is_result(payload: Mapping[str, Any]) -> bool:
     return payload["role"] == "tool" or bool(results_in(payload))
 
 
-def calls_in(payload: Mapping[str, Any]) -> list[str | None]:
+def call_ids_in(payload: Mapping[str, Any]) -> list[str | None]:
     """Return the ids of the message's tool calls. Gemini's may repeat."""
     uses = (block for block in blocks_in(payload) if block.get("type") == "tool_use")
     return [_id(call.get("id")) for call in payload.get("tool_calls") or uses]

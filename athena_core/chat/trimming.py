@@ -8,7 +8,7 @@ from itertools import accumulate, chain
 
 from athena_core.chat.costs import Count, cost, fixed_cost
 from athena_core.chat.reasoning import without_reasoning
-from athena_core.chat.shapes import Entry, Payload, Source, is_result
+from athena_core.chat.shapes import ChatEntry, Payload, Source, is_result
 from athena_core.chat.turns import Step, turns, unsigned, valid_steps
 from athena_core.text.content import map_text, texts_in
 
@@ -29,18 +29,18 @@ class Trimmer:
 
     def trim(
         self,
-        newest_first: Iterable[Entry[Source]],
+        newest_first: Iterable[ChatEntry[Source]],
         budget: int,
         count: Count,
         *,
         spare_reasoning: bool = False,
-    ) -> list[Entry[Source]]:
+    ) -> list[ChatEntry[Source]]:
         """Return the newest whole turns, oldest first. If none fits, shorten the newest.
 
         Finished turns lose Claude's thinking. With `spare_reasoning`, the reasoning of a turn
         that is under way is kept and not counted.
         """
-        kept: list[list[Entry[Source]]] = []
+        kept: list[list[ChatEntry[Source]]] = []
         costs: list[int] = []
         room = budget
         for turn in turns(newest_first):
@@ -61,7 +61,7 @@ class Trimmer:
         return list(chain(*reversed(kept)))
 
     def _turns_to_keep(
-        self, fitting: Sequence[list[Entry[Source]]], costs: list[int], budget: int
+        self, fitting: Sequence[list[ChatEntry[Source]]], costs: list[int], budget: int
     ) -> int:
         for length in range(len(fitting), 0, -1):
             if _hash(fitting[length - 1]) == self.start:
@@ -69,14 +69,14 @@ class Trimmer:
         return max(2, sum(2 * total <= budget for total in accumulate(costs)))
 
 
-def _hash(turn: list[Entry[Source]]) -> str:
+def _hash(turn: list[ChatEntry[Source]]) -> str:
     texts = [texts_in(entry.payload.get("content")) for entry in turn]
     return blake2b(ascii(texts).encode(), digest_size=8).hexdigest()
 
 
 def _squeezed(
     steps: list[Step[Source]], budget: int, count: Count, reasoning: bool
-) -> list[Entry[Source]]:
+) -> list[ChatEntry[Source]]:
     """Keep the question and the newest steps, cutting the longest texts to one length."""
     [question], *replies = steps
     room = budget - cost(question.payload, count)
@@ -85,13 +85,13 @@ def _squeezed(
     if reasoning:  # It is worth less than the steps that it would crowd out.
         replies = [
             [
-                Entry(source, bare)
+                ChatEntry(source, bare)
                 for source, payload in step
                 if (bare := without_reasoning(payload))
             ]
             for step in replies
         ]
-    kept: list[Entry[Source]] = []
+    kept: list[ChatEntry[Source]] = []
     spare = room
     for step in reversed(replies):
         for _, payload in step:
@@ -104,15 +104,15 @@ def _squeezed(
 
 
 def _cut(
-    entries: list[Entry[Source]], budget: int, count: Count, reasoning: bool
-) -> list[Entry[Source]]:
+    entries: list[ChatEntry[Source]], budget: int, count: Count, reasoning: bool
+) -> list[ChatEntry[Source]]:
     """Return the messages with their longest texts shortened to fit, or none if they cannot."""
     room = budget - sum(fixed_cost(e.payload, count, reasoning=reasoning) for e in entries)
     sizes = [count(text) for e in entries for text in texts_in(e.payload.get("content"))]
     longest = _last_true(room, lambda limit: sum(min(size, limit) for size in sizes) <= room)
     if room < 0 or longest < min(count(SHORTENED), max(sizes, default=0)):
         return []
-    return [Entry(source, _shortened(payload, longest, count)) for source, payload in entries]
+    return [ChatEntry(source, _shortened(payload, longest, count)) for source, payload in entries]
 
 
 def _shortened(payload: Payload, tokens: int, count: Count) -> Payload:

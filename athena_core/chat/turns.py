@@ -6,24 +6,24 @@ from collections.abc import Iterable, Iterator
 from athena_core.chat.reasoning import without_signed_thinking
 from athena_core.chat.shapes import (
     ITEM,
-    Entry,
+    ChatEntry,
     Payload,
     Source,
     blocks_in,
-    calls_in,
+    call_ids_in,
     is_item,
     is_question,
     is_result,
     results_in,
 )
 
-Step = list[Entry[Source]]
+Step = list[ChatEntry[Source]]
 """A question, or one reply of the model with the results of its tool calls."""
 
 
-def turns(newest_first: Iterable[Entry[Source]]) -> Iterator[list[Entry[Source]]]:
+def turns(newest_first: Iterable[ChatEntry[Source]]) -> Iterator[list[ChatEntry[Source]]]:
     """Yield each question with what follows it, newest turn first, less system messages."""
-    turn: list[Entry[Source]] = []
+    turn: list[ChatEntry[Source]] = []
     for entry in newest_first:
         if entry.payload["role"] in ("user", "assistant", "tool"):
             turn.append(entry)
@@ -32,7 +32,7 @@ def turns(newest_first: Iterable[Entry[Source]]) -> Iterator[list[Entry[Source]]
             turn = []
 
 
-def valid_steps(entries: Iterable[Entry[Source]]) -> list[Step[Source]]:
+def valid_steps(entries: Iterable[ChatEntry[Source]]) -> list[Step[Source]]:
     """Return the steps, less empty replies, unanswered calls and results that lack a call."""
     steps: list[Step[Source]] = []
     for entry in entries:
@@ -44,13 +44,13 @@ def valid_steps(entries: Iterable[Entry[Source]]) -> list[Step[Source]]:
     return [valid for step in steps if (valid := _valid(step))]
 
 
-def unsigned(entries: Iterable[Entry[Source]]) -> list[Entry[Source]]:
+def unsigned(entries: Iterable[ChatEntry[Source]]) -> list[ChatEntry[Source]]:
     """Return the messages less Claude's thinking, and less those that held nothing else."""
     kept = []
     for source, payload in entries:
         plain = without_signed_thinking(payload)
         if plain is payload or plain.get("content") or plain.get("tool_calls"):
-            kept.append(Entry(source, plain))
+            kept.append(ChatEntry(source, plain))
     return kept
 
 
@@ -61,7 +61,7 @@ def _valid(step: Step[Source]) -> Step[Source]:
     reply = _paired([e for e in step if not is_result(e.payload) and not _is_empty(e.payload)])
     awaited: Counter[str | None] = Counter()
     for entry in reply:
-        awaited.update(calls_in(entry.payload))
+        awaited.update(call_ids_in(entry.payload))
     # LangChain keeps the calls of OpenAI's built-in tools, such as computer use, as blocks.
     built_in = [block.get("call_id") for entry in reply for block in blocks_in(entry.payload)]
     results = []
@@ -80,7 +80,7 @@ def _paired(reply: Step[Source]) -> Step[Source]:
     if any(_item_type(entry.payload) == "reasoning" for entry in reply):
         return reply
     return [
-        Entry(source, {**payload, ITEM: {}} if _item_type(payload) == "message" else payload)
+        ChatEntry(source, {**payload, ITEM: {}} if _item_type(payload) == "message" else payload)
         for source, payload in reply
     ]
 

@@ -32,7 +32,7 @@ LEGEND = (
 Request = list[dict[str, Any]]
 
 
-class Turn(NamedTuple):
+class Exchange(NamedTuple):
     """One exchange, as it was played."""
 
     day: int
@@ -50,7 +50,7 @@ class Story:
         self._store, self._chat, self._embedder = folder / "demo.db", chat, OnnxEmbedder()
         self.last_day: int = self._script["last_day"]
 
-    def turns(self) -> Iterator[Turn]:
+    def turns(self) -> Iterator[Exchange]:
         """Play the days in order."""
         for scene in self._script["days"]:
             with self.memory(scene["day"]) as memory:
@@ -64,14 +64,14 @@ class Story:
         with Athena(self._store, embedder=self._embedder, clock=lambda: now) as athena:
             yield athena.memory("mechanic", conversation=f"day {day}")
 
-    def _exchange(self, memory: Memory, day: int, line: dict[str, str]) -> Turn:
+    def _exchange(self, memory: Memory, day: int, line: dict[str, str]) -> Exchange:
         system = {"role": "system", "content": self._script["system"]}
         asked = {"role": "user", "content": line["user"]}
         history = [message.to_dict() for message in memory.window()]
         request = memory.prompt([system, *history, asked], budget=BUDGET)
         reply = self._chat(request) if self._chat else line["reply"]
         memory.add([asked, {"role": "assistant", "content": reply}])
-        return Turn(day, line["user"], request, reply, line.get("show"))
+        return Exchange(day, line["user"], request, reply, line.get("show"))
 
 
 def play(*, model: str | None = None, base_url: str | None = None) -> None:
@@ -95,7 +95,7 @@ def play(*, model: str | None = None, base_url: str | None = None) -> None:
             console.print(_outcome(memory.chains(), story.last_day, console.width))
 
 
-def _scene(turn: Turn) -> Table:
+def _scene(turn: Exchange) -> Table:
     """Lay out a turn: its words, and between them the request, if the script shows it."""
     scene = Table.grid(Column(width=7, style="dim"), Column(width=9, style="bold"), Column())
     scene.add_row(f"Day {turn.day}", "mechanic", turn.user)

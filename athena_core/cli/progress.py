@@ -55,7 +55,7 @@ def finish_work(athena: "Athena", *, since: "Stats") -> dict[str, int]:
 
     total = len(athena.stats().pending)
     threading.Thread(target=consolidate, daemon=True).start()  # So that Ctrl-C need not wait.
-    with progress_bar("Finishing", lambda: cost(athena, since)) as update:
+    with progress_bar("Finishing", lambda: llm_usage(athena, since)) as update:
         while not wait([done], _REDRAW).done:
             left = len(athena.stats().pending)
             total = max(total, left)
@@ -78,7 +78,7 @@ def raise_failures(work: dict[str, int]) -> None:
         )
 
 
-def cost(athena: "Athena", since: "Stats") -> str:
+def llm_usage(athena: "Athena", since: "Stats") -> str:
     """Describe the LLM's calls and tokens after `since`, if there were any."""
     calls, read, written = _usage(athena.stats(), since).values()
     return f" ({calls:,} LLM calls, {read + written:,} tokens)" if calls else ""

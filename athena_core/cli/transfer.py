@@ -8,7 +8,7 @@ from typer import Argument
 from athena_core.cli.opening import chat_model, memory_of, named, open_store, stored_memory
 from athena_core.cli.options import AsJson, Model, Place, Whose
 from athena_core.cli.output import complain, print_fields, print_json, print_result, say
-from athena_core.cli.progress import cost, finish_work, progress_bar, raise_failures
+from athena_core.cli.progress import finish_work, llm_usage, progress_bar, raise_failures
 
 if TYPE_CHECKING:
     from athena_core import Loaded
@@ -35,7 +35,7 @@ def import_(
     with open_store(place, embeds=True, create=True, llm=chat_model(model)) as athena:
         into, before = memory_of(athena, whose) if is_named else athena, athena.stats()
         try:
-            with progress_bar("Importing", lambda: cost(athena, before)) as update:
+            with progress_bar("Importing", lambda: llm_usage(athena, before)) as update:
                 loaded = into.load(file, progress=update)
             if not as_json:
                 _print_loaded(loaded)

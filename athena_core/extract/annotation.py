@@ -20,6 +20,7 @@ _CORRECTING = re.compile(
 _ROLE_PLAY = re.compile(
     r"(?i)\b(pretend|role-?play|act as|let['’]?s play|you(['’]re| are) (now )?an?)\b"
 )
+_EXPLICIT = r"(?i)\b(from now on|going forward|assistant|bot)\b|^(please )?always\b"
 _SHORT_CORRECTION = 60  # Characters.
 
 
@@ -41,6 +42,12 @@ def annotate(message: Message, number: int, clauses: Sequence[Clause], follows: 
             notes.append(statement := _statement(message, number, clause, follows))
             notes += _aliases(statement)
     return notes
+
+
+def may_be_for_a_person(clause: Clause) -> bool:
+    """Tell whether a request could be advice to a friend, as "don't give up" is."""
+    is_explicit = clause.predicate not in ("", "other") or re.search(_EXPLICIT, clause.text)
+    return clause.kind == "instruction" and not is_explicit
 
 
 def _directive(message: Message, number: int, clause: Clause) -> Directive:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from athena_core.knowledge.runs import Run
 from athena_core.models.vectors import READER_DIMENSIONS, Vectors, topic_and_use
 from athena_core.notes import Statement
+from athena_core.text.terms import terms
 
 
 class ProfileTable:
@@ -16,6 +17,7 @@ class ProfileTable:
     def __init__(self) -> None:
         self.runs: list[Run] = []
         self.facet_names: dict[str, int] = {}
+        self.speaker_terms: set[str] = set()
         self._uses = array("f")
         self._harms = array("f")
         self._facets = array("q")
@@ -24,6 +26,7 @@ class ProfileTable:
     def add(self, statement: Statement, run: Run) -> None:
         clause = statement.clause
         self.runs.append(run)
+        self.speaker_terms.update(terms(statement.speaker))
         self._uses.frombytes(topic_and_use(clause.vector)[1].tobytes())
         self._harms.append(clause.harm)
         self._facets.append(self.facet_names.setdefault(clause.facet, len(self.facet_names)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from athena_core.engine.engine import Engine
 from athena_core.engine.session import UserSession
 from athena_core.engine.tails import Tail
-from athena_core.extract.annotation import annotate
+from athena_core.extract.annotation import annotate, may_be_for_a_person
 from athena_core.notes import Note
 from athena_core.operations.withholding import follow_request, withheld_reply
 from athena_core.readings import Clause
@@ -31,6 +31,11 @@ class Preceding(NamedTuple):
             return Preceding(message.safe_text, message)
         is_spoken = message.role == "assistant" and message.safe_text
         return self._replace(text=message.safe_text) if is_spoken else self
+
+    def is_from_another(self, message: Message) -> bool:
+        """Tell whether the turn before was another person's, whom the message may be talking to."""
+        said = self.said
+        return bool(said and said.name != message.name and said.safe_text == self.text)
 
     def followed_by(self, message: Message) -> str:
         """Return the id of the last user message, if the same speaker has only just sent it."""
@@ -86,6 +91,8 @@ def learn(engine: Engine, session: UserSession, batch: Iterable[tuple[Logged, Re
         if clauses is None:
             unread.append(number)
         follows = before.followed_by(message) if engine.extraction.is_on else ""
+        if before.is_from_another(message):
+            clauses = [clause for clause in clauses or () if not may_be_for_a_person(clause)]
         notes += annotate(message, number, clauses or (), follows)
         for request in (c for c in clauses or () if c.kind == "forget" and message.role == "user"):
             session.tables.notes.append(notes)

@@ -19,7 +19,7 @@ from athena_core.operations.inspection import recurring_topic
 from athena_core.operations.quoting import Quoter
 from athena_core.recall import entries
 from athena_core.recall.intents import Form, Intent
-from athena_core.recall.layout import Entry, Part
+from athena_core.recall.layout import ContextPart, Entry
 from athena_core.recall.packing import Group, Offerings
 from athena_core.recall.question import Question
 from athena_core.recall.ranking import Offer, Ranking
@@ -261,7 +261,7 @@ def _labelled(offerings: Offerings, origin: str) -> Offerings:
         shared = f"shared by {name_label(origin).removeprefix('someone ')}"
         whose = shared if entry.label in ("", "fact") else f"{shared}, {entry.label}"
         part = (
-            Part.TALK if entry.part is Part.PROFILE else entry.part
+            ContextPart.TALK if entry.part is ContextPart.PROFILE else entry.part
         )  # They are not the user's words.
         return entry._replace(
             item=replace(entry.item, origin=origin),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from athena_core.chat.placing import question_in
 from athena_core.chat.recent import Recent
 from athena_core.chat.request import Receipt, build_request
-from athena_core.chat.shapes import Entry, Payload, is_result
+from athena_core.chat.shapes import ChatEntry, Payload, is_result
 from athena_core.engine.engine import Engine
 from athena_core.ids import fingerprint
 from athena_core.operations.asker import Asker
@@ -59,7 +59,7 @@ def request(
 ) -> list[Payload]:
     """Return the messages as a valid request in their own shape, with the context."""
     turn = _TURNS.get(engine, asker)
-    entries = [Entry(None, dict(message.payload)) for message in messages]
+    entries = [ChatEntry(None, dict(message.payload)) for message in messages]
     sent, turn.receipt = build_request(entries, context.text, turn.receipt, cache_control)
     return [to_native(entry.payload) for entry in sent]
 

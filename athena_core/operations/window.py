@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from athena_core.chat.costs import MESSAGE_OVERHEAD
 from athena_core.chat.recent import Recent
-from athena_core.chat.shapes import Entry, is_question, payload_of
+from athena_core.chat.shapes import ChatEntry, is_question, payload_of
 from athena_core.chat.trimming import Trimmer
 from athena_core.engine.engine import Engine
 from athena_core.operations.forget import forgotten_among, without_turns
@@ -23,7 +23,7 @@ def read_window(engine: Engine, who: Who, conversation: str, budget: int) -> lis
     tables = engine.tables(who)
     with engine.replicas.window_source(tables, conversation) as source:
         newest_first = _backwards(tables.log, conversation, source, budget // MESSAGE_OVERHEAD)
-        entries = (Entry(message, payload_of(message)) for message in newest_first)
+        entries = (ChatEntry(message, payload_of(message)) for message in newest_first)
         trimmer = _TRIMMERS.get(engine, who, conversation, budget)
         return list(map(_as_trimmed, trimmer.trim(entries, budget, engine.settings.count_tokens)))
 
@@ -37,7 +37,7 @@ def set_window(engine: Engine, who: Who, conversation: str, messages: Sequence[M
             tables.conversations.set_window_base(conversation, base)
 
 
-def _as_trimmed(entry: Entry[Message]) -> Message:
+def _as_trimmed(entry: ChatEntry[Message]) -> Message:
     message, payload = entry.source, dict(entry.payload)
     metadata = payload.pop("metadata", {})
     if (payload, metadata) == (message.payload, message.metadata):

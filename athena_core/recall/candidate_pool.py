@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from athena_core.models.vectors import Vectors
 from athena_core.recall.candidates import candidates
 from athena_core.recall.keywords import Floats, Keywords, masks_of
-from athena_core.recall.message_index import NEXT_TURN, PREVIOUS_TURN, SITTING, TURN, MessageIndex
+from athena_core.recall.message_index import NEXT_TURN, PREVIOUS_TURN, SESSION, TURN, MessageIndex
 from athena_core.recall.parsing import parse_question
 from athena_core.recall.passages import ASSISTANT, text_fingerprint
 from athena_core.recall.postings import Rows
@@ -71,7 +71,7 @@ class CandidatePool:
     def _place(self) -> None:
         follow = self.index.follow
         self.links = self.index.links.take(self.rows, axis=0).T.copy()
-        self.session = self.links[SITTING]
+        self.session = self.links[SESSION]
         turn, before = self.links[TURN], self.links[PREVIOUS_TURN]
         after = follow(NEXT_TURN, turn)
         around = follow(PREVIOUS_TURN, before), before, turn, after, follow(NEXT_TURN, after)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from athena_core.recall.candidate_pool import TINY, CandidatePool, max_scaled
 from athena_core.recall.keywords import MAX_TERMS, Floats
-from athena_core.recall.message_index import NEXT, PREVIOUS, SITTING
+from athena_core.recall.message_index import NEXT, PREVIOUS, SESSION
 from athena_core.recall.parsing import KINDS
 from athena_core.text.traits import TRAITS
 
@@ -88,7 +88,7 @@ def conversation_cue(pool: CandidatePool) -> FeatureRows:
     slots[pool.session] = np.arange(1, len(pool.rows) + 1)
     counts = np.zeros((len(keywords.rows), len(pool.rows) + 1), np.float32)
     for counted, rows in zip(counts, keywords.rows, strict=True):
-        counted[:] = np.bincount(slots.take(index.follow(SITTING, rows)), minlength=len(counted))
+        counted[:] = np.bincount(slots.take(index.follow(SESSION, rows)), minlength=len(counted))
     rarity = keywords.shares / np.sqrt((counts > 0).sum(axis=1, dtype=np.float32))
     counts = counts.take(slots.take(pool.session), axis=1)
     is_held = pool.mask & _BITS[: len(counts)] != 0

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, date, datetime, tzinfo
 
 from athena_core.knowledge.runs import Run, said_at
-from athena_core.recall.layout import Entry, Part
+from athena_core.recall.layout import ContextPart, Entry
 from athena_core.recall.ranking import Offer
 from athena_core.records import Instruction, Item, ItemKind, Message, Pattern
 from athena_core.storage.chains import ClosedChain
@@ -20,7 +20,7 @@ def of_instruction(instruction: Instruction) -> Entry:
     item = Item("instruction", instruction.text, instruction.sources, 1.0, "a standing request")
     label = name_label(instruction.speaker) if instruction.speaker else ""
     remark = f"said {spell(instruction.at)}" if instruction.until and instruction.sources else ""
-    return Entry(item, Part.REQUESTS, label, None, (instruction.at.timestamp(),), remark)
+    return Entry(item, ContextPart.REQUESTS, label, None, (instruction.at.timestamp(),), remark)
 
 
 def of_passage(message: Message, offer: Offer, text: str, heat: float | None, remark: str) -> Entry:
@@ -35,7 +35,14 @@ def of_passage(message: Message, offer: Offer, text: str, heat: float | None, re
     item = Item(kind, text, (message.id,), offer.score, offer.why, heat)
     order = (message.at.timestamp(), offer.number, offer.start)
     return Entry(
-        item, Part.TALK, _speaker(message), _day(message), order, remark, tokens, text == whole
+        item,
+        ContextPart.TALK,
+        _speaker(message),
+        _day(message),
+        order,
+        remark,
+        tokens,
+        text == whole,
     )
 
 
@@ -51,7 +58,9 @@ def of_action(
     """Return one or more tool calls with their outcomes. `first` holds the first of them."""
     item = Item("message", text, tuple(sources), score, why, heat)
     order = (first.message.at.timestamp(), first.number, float("inf"))
-    return Entry(item, Part.TALK, label, _day(first.message), order, tokens=count_tokens(text))
+    return Entry(
+        item, ContextPart.TALK, label, _day(first.message), order, tokens=count_tokens(text)
+    )
 
 
 def of_fact(run: Run, why: str, heat: float | None) -> Entry:
@@ -67,7 +76,7 @@ def of_fact(run: Run, why: str, heat: float | None) -> Entry:
     order = (at.timestamp(), run.position)
     return Entry(
         item,
-        Part.PROFILE,
+        ContextPart.PROFILE,
         label,
         at.date() if is_dated else None,
         order,
@@ -133,7 +142,9 @@ def days_meant(message: Message, offer: Offer) -> str:
 
 
 def _dated(item: Item, label: str, at: datetime, zone: tzinfo | None) -> Entry:
-    return Entry(item, Part.TALK, label, at.astimezone(zone).date(), (at.timestamp(), float("inf")))
+    return Entry(
+        item, ContextPart.TALK, label, at.astimezone(zone).date(), (at.timestamp(), float("inf"))
+    )
 
 
 def _day(message: Message) -> date | None:

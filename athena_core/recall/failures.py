@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence, Set
 
 import numpy as np
 
-from athena_core.recall.message_index import SITTING, MessageIndex
+from athena_core.recall.message_index import SESSION, MessageIndex
 from athena_core.recall.passages import FAILURE
 from athena_core.text.terms import terms
 from athena_core.text.traits import term_id
@@ -32,8 +32,8 @@ def failures_like(index: MessageIndex, said: Set[str], seen: Collection[int]) ->
 def has_failure_near(index: MessageIndex, number: int) -> bool:
     """Tell whether a call failed in the same session as a message."""
     [failed] = index.postings.find([FAILURE])
-    sessions = index.follow(SITTING, np.array(index.rows_of([number]), np.intp))
-    return bool(len(failed) and np.isin(sessions, index.follow(SITTING, failed)).any())
+    sessions = index.follow(SESSION, np.array(index.rows_of([number]), np.intp))
+    return bool(len(failed) and np.isin(sessions, index.follow(SESSION, failed)).any())
 
 
 def is_quoted(errors: Sequence[str], said: Set[str]) -> bool:

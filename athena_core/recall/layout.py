@@ -20,7 +20,7 @@ _UNDATED = "Undated"
 _DELIMITER = re.compile(r"<(?=[\s/]{0,9}memory)", re.IGNORECASE)
 
 
-class Part(IntEnum):
+class ContextPart(IntEnum):
     """The parts of a context, in order."""
 
     REQUESTS = 0
@@ -32,7 +32,7 @@ class Entry(NamedTuple):
     """An item as a line."""
 
     item: Item
-    part: Part
+    part: ContextPart
     label: str
     day: date | None
     """None for a request, and for what has no date."""
@@ -114,14 +114,14 @@ class Page:
 
     def _headings_for(self, entry: Entry) -> tuple[str, ...]:
         """Return what an entry must stand under. In the profile, a month and year start a line."""
-        if entry.part is Part.REQUESTS:
+        if entry.part is ContextPart.REQUESTS:
             return (_REQUESTS,)
-        if entry.part is Part.PROFILE:
+        if entry.part is ContextPart.PROFILE:
             return self._title, _PROFILE, str(entry.day.year) if entry.day else _UNDATED
         return self._title, _heading(entry.day)
 
     def _cost(self, entry: Entry, line: str) -> int:
-        if entry.part is Part.PROFILE:
+        if entry.part is ContextPart.PROFILE:
             return self._count(f"{'28 ' * entry.needs_day}Mar: {line}") + 1
         if entry.tokens is None or entry.remark or not self._is_default_counter or "\n" in line:
             return self._count(line) + 1
@@ -129,16 +129,21 @@ class Page:
         return entry.tokens + _usual_price(f"{entry.label}:")
 
     def _with_first(self, kept: int) -> Context:
-        left_out = self._left_out + sum(e.part is Part.REQUESTS for e, _, _ in self._entries[kept:])
+        left_out = self._left_out + sum(
+            e.part is ContextPart.REQUESTS for e, _, _ in self._entries[kept:]
+        )
         if not kept and not left_out:
             return _nothing()
         entries = sorted(
             self._entries[:kept], key=lambda e: (e[0].part, e[0].day or date.min, e[0].order)
         )
-        parts = [[(e, line) for e, line, _ in entries if e.part is part] for part in Part]
-        requests = [line for _, line in parts[Part.REQUESTS]]
+        parts = [[(e, line) for e, line, _ in entries if e.part is part] for part in ContextPart]
+        requests = [line for _, line in parts[ContextPart.REQUESTS]]
         requests += [_LEFT_OUT.format(left_out)] if left_out else []
-        quoted = [*_profile_lines(parts[Part.PROFILE]), *_talk_lines(parts[Part.TALK])]
+        quoted = [
+            *_profile_lines(parts[ContextPart.PROFILE]),
+            *_talk_lines(parts[ContextPart.TALK]),
+        ]
         lines = [*[_REQUESTS] * bool(requests), *requests, *[self._title] * bool(quoted), *quoted]
         text = "\n".join((OPENING, *lines, CLOSING))
         return Context(text, self._count(text), Records(entry.item for entry, _, _ in entries))
@@ -179,7 +184,7 @@ def _heading(day: date | None) -> str:
 def _line(entry: Entry) -> str:
     """Return the entry's line. Its text can neither end the context nor start a line of its own."""
     line = f"{entry.label}: {entry.item.text}" if entry.label else entry.item.text
-    line = ("- " if entry.part is Part.REQUESTS else "") + line
+    line = ("- " if entry.part is ContextPart.REQUESTS else "") + line
     line += f" [{entry.remark}]" if entry.remark else ""
     if not line.isprintable():
         line = "\n ".join(part for part in line.splitlines() if part.strip())

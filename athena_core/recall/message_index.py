@@ -17,11 +17,11 @@ Row = tuple[int, str, bytes, bytes | None]
 
 T = TypeVar("T", bound=np.generic)
 
-# A turn is a run of one speaker's passages, and a sitting is a conversation up to a long pause.
+# A turn is a run of one speaker's passages, and a session is a conversation up to a long pause.
 # Each is known by its first row. Row 0 is blank and stands for "none".
-PREVIOUS, TURN, PREVIOUS_TURN, SITTING, NEXT, NEXT_TURN = range(6)
+PREVIOUS, TURN, PREVIOUS_TURN, SESSION, NEXT, NEXT_TURN = range(6)
 LONGEST_TURN = 8
-LONGEST_SITTING = 160
+LONGEST_SESSION = 160
 PAUSE_SECONDS = 8 * 3600
 
 _NO_TAIL = (0, 0, 0, 0, 0, 0, -np.inf, None)
@@ -178,16 +178,16 @@ class MessageIndex:
         columns = rows, self._places[rows], records["time"], records["role"], records["first_name"]
         for row, place, time, role, name in zip(*(c.tolist() for c in columns), strict=True):
             tail = _NO_TAIL if role == NOTE else self._tails.get(place, _NO_TAIL)
-            previous, turn, previous_turn, sitting, in_turn, in_sitting, then, voice = tail
+            previous, turn, previous_turn, session, in_turn, in_session, then, voice = tail
             if abs(time - then) > PAUSE_SECONDS:
                 previous = turn = 0
-            if not previous or in_sitting == LONGEST_SITTING:
-                sitting, in_sitting = row, 0
+            if not previous or in_session == LONGEST_SESSION:
+                session, in_session = row, 0
             if not previous or voice != (role, name) or in_turn == LONGEST_TURN:
                 previous_turn, turn, in_turn = turn, row, 0
-            links += (previous, turn, previous_turn, sitting, 0, 0)
+            links += (previous, turn, previous_turn, session, 0, 0)
             if role != NOTE:
-                tail = row, turn, previous_turn, sitting, in_turn + 1, in_sitting + 1, time
+                tail = row, turn, previous_turn, session, in_turn + 1, in_session + 1, time
                 self._tails[place] = (*tail, (role, name))
         self.links[rows] = added = np.array(links, np.intp).reshape(-1, 6)
         self.links[added[:, PREVIOUS], NEXT] = rows

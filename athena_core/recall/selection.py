@@ -76,7 +76,8 @@ def profile_share(audience: Audience, budget: int) -> int:
     """Return how many tokens a request's profile may claim before the matching messages do."""
     if audience.chance("about_me") >= 0.5:
         return budget
-    wanted = min(1.0, max(0.0, (audience.chance("profile", "about_me") - 0.06) / 0.2))
+    lead = audience.chance("profile", "about_me") - audience.chance("lookup", "overview") / 2
+    wanted = min(1.0, max(0.0, (lead - 0.06) / 0.2))
     return int(wanted * min(0.9 * budget, 200 + 0.5 * budget))
 
 
@@ -98,6 +99,8 @@ def choose_profile(
     table = fold.profile
     if not table.runs or not audience.need.kinds:
         return
+    if audience.chance("profile") < 0.9 and not audience.terms.isdisjoint(table.speaker_terms):
+        return  # A question about one of the speakers is answered by their messages.
     numbers, harms = table.numbers, table.harms
     coldness = chains.coldness(numbers, now)
     heats = np.exp(-coldness)

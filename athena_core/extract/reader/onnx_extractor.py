@@ -18,15 +18,16 @@ from athena_core.models.onnx import DEFAULT_MODEL
 from athena_core.models.vectors import Vectors, quantise
 from athena_core.readings import Clause, ClauseKind, Need, NeedKind, Summary
 from athena_core.records import PRIVATE_FACETS, Message
-from athena_core.text.lexicon import says_it_lasts
+from athena_core.text.lexicon import SMALL_TALK, says_it_lasts
 from athena_core.text.sentences import sentences
+from athena_core.text.terms import terms
 
 # The probability that a clause needs. A wrong pin is in every later prompt, and a wrong request to
 # forget hides things, so those need more than a to-do does.
 SURE = {"fact": 0.62, "rule": 0.55, "unrule": 0.5, "forget": 0.5, "todo": 0.5, "done": 0.4}
 # A rule that says how long it holds needs less. One in a long message that does not is most often
 # a constraint on one task, and needs more.
-SURE_IF_IT_LASTS, SURE_IF_BURIED, SHORT_CORRECTION = 0.2, 0.93, 160
+SURE_IF_IT_LASTS, SURE_IF_BURIED, SHORT_CORRECTION = 0.3, 0.93, 160
 UNSURE = 0.2
 MAY_BE_PRIVATE = 0.3
 SHORT_STATEMENT = 280  # Characters. Only such a message is kept when the reader is unsure of it.
@@ -168,6 +169,8 @@ class OnnxExtractor:
 
 def _bar(span: Span, text: str) -> float:
     """Return the probability that a clause needs."""
+    if span.kind == "rule" and SMALL_TALK.issuperset(terms(text[span.start : span.end])):
+        return 1  # "Long time no talk."
     if span.kind == "rule" and says_it_lasts(text[max(0, span.start - 60) : span.end]):
         return SURE_IF_IT_LASTS
     if span.kind == "rule" and " " not in text[span.start : span.end] and len(text) > 20:

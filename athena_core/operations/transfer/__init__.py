@@ -22,14 +22,14 @@ def load(
 ) -> Loaded:
     """Load a file of any known format into a user, or an Athena export into its own users."""
     from athena_core.operations.transfer.chats.importing import import_chats
-    from athena_core.operations.transfer.native.restoring import restore
+    from athena_core.operations.transfer.native.restoring import load_export
 
     if progress is not None and not callable(progress):
         raise InputError("progress must be a function of the bytes done and the bytes in all.")
     with parts_of(path) as parts:
         tally = Tally(sum(part.size for part in parts), progress)
         if len(parts) == 1 and is_export(parts[0]):
-            return restore(engine, parts[0], who, tally)
+            return load_export(engine, parts[0], who, tally)
         if who is None:
             raise _nameless(parts[0])
         return import_chats(engine, parts, who, agent, tally)

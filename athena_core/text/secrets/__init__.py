@@ -10,10 +10,10 @@ each pattern is compiled and run only once a plain substring hints at it.
 
 import re
 
+from athena_core.text.secrets.issued_keys import issued_tokens
 from athena_core.text.secrets.named import named_secrets
 from athena_core.text.secrets.numbers import private_numbers
 from athena_core.text.secrets.places import placed_secrets
-from athena_core.text.secrets.tokens import issued_tokens
 from athena_core.text.secrets.values import MASK
 
 __all__ = ["MASK", "mask"]

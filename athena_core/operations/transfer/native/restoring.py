@@ -27,7 +27,7 @@ Staged = LogEntry | Prepared
 _KEPT = "messages that were forgotten there, and are still stored here"
 
 
-def restore(engine: Engine, part: Part, who: Who | None, tally: Tally) -> Loaded:
+def load_export(engine: Engine, part: Part, who: Who | None, tally: Tally) -> Loaded:
     """Load every user of an export under their own name, or the one that fits into `who`."""
     with closing(Spool[LogEntry]()) as spool:
         users = read_export(part, spool, tally)
