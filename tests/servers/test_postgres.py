@@ -175,6 +175,7 @@ def test_a_turn_is_at_most_eight_round_trips(open_athena, backend, postgres, clo
 
         assert len(memory.chains()) > 5
         assert max(trips[2:]) <= 8
+        assert not relay.has_flushed
 
 
 def test_closing_300_idle_conversations_takes_few_round_trips(
@@ -188,6 +189,7 @@ def test_closing_300_idle_conversations_takes_few_round_trips(
         before = relay.round_trips
         assert other.memory("ines").recall("Which tools do I use?").items
         assert relay.round_trips - before < 50
+        assert not relay.has_flushed
 
     assert athena.stats().chains == 300
 

@@ -15,6 +15,8 @@ class Relay:
         self._target, self._delay, self._delivered = port, delay, delivered
         self.armed = threading.Event()
         self.round_trips = 0
+        self.has_flushed = False
+        """Whether PostgreSQL was sent a Flush, for which a pooler may hold a link for good."""
 
     def __enter__(self):
         self._listener = socket.create_server((HOST, 0))
@@ -48,6 +50,7 @@ class Relay:
                     client.shutdown(socket.SHUT_RDWR)
                     server.sendall(data if self._delivered else b"")
                     break
+                self.has_flushed |= data.endswith(b"H\0\0\0\4")
                 asked.set()
                 server.sendall(data)
             server.shutdown(socket.SHUT_WR)

@@ -18,6 +18,7 @@ with needs_extra("postgres"):
     from psycopg.conninfo import conninfo_to_dict
 
     from athena_core.storage.servers.connections import PATIENCE, Connections
+    from athena_core.storage.servers.pipeline import run_all
 
 T = TypeVar("T")
 Cursor = psycopg.Cursor[Row]
@@ -88,8 +89,7 @@ class Postgres:
 
     def read_many(self, statement: str, rows: Sequence[Sequence[Any]]) -> list[list[Row]]:
         def read(cursor: Cursor) -> list[list[Row]]:
-            cursor.executemany(_numbered(statement), rows, returning=True)
-            return [result.fetchall() for result in cursor.results()]
+            return run_all(cursor.connection, ((_numbered(statement), row) for row in rows))
 
         if cursor := self._thread.cursor:
             with self._explaining():
@@ -212,19 +212,8 @@ def _rows(statement: str, values: Sequence[Any], cursor: Cursor) -> list[Row]:
 
 def _send(writes: Sequence[Write], cursor: Cursor) -> None:
     """Run writes without waiting for each one's reply."""
-    failure: BaseException | None = None
-    try:
-        with cursor.connection.pipeline():
-            try:
-                for write in writes:
-                    for statement, values in _merged(*write):
-                        cursor.execute(_numbered(statement), values)
-            except psycopg.Error as error:
-                failure = error  # psycopg logs a warning if an error leaves the block.
-    except psycopg.errors.PipelineAborted as aborted:  # Those after the one that failed.
-        failure = failure or aborted.__context__ or aborted
-    if failure:
-        raise failure
+    merged = (one for write in writes for one in _merged(*write))
+    run_all(cursor.connection, ((_numbered(statement), values) for statement, values in merged))
 
 
 def _merged(statement: str, rows: Sequence[Sequence[Any]]) -> Iterator[tuple[str, list[Any]]]:
