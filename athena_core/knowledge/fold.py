@@ -26,7 +26,11 @@ class Fold:
         self._promoted: set[str] = set()
         self._replaced_by: dict[str, list[Override]] = {}
         for override in overrides:
-            self._replaced_by.setdefault(override.by, []).append(override)
+            self.expect(override)
+
+    def expect(self, override: Override) -> None:
+        """Take an override, before the statement that replaces its words."""
+        self._replaced_by.setdefault(override.by, []).append(override)
 
     def add_alias(self, alias: Alias) -> None:
         self.names.add(alias)

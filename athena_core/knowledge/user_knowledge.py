@@ -40,6 +40,7 @@ class Knowledge:
         """The graph that this process last wrote to Neo4j, and its stamp."""
         self._notes: list[Note] = []
         self._by_number: dict[int, list[Statement | Directive]] = {}
+        self._stated: set[str] = set()
         self._unfolded: list[Note] = []
         self._fold: Fold | None = None
         self._folded_until = _order(None)
@@ -68,7 +69,12 @@ class Knowledge:
                 self.withholdings.append(note)
             case Override(by=""):
                 self.wrong.setdefault(note.source, []).append(note)
-        if isinstance(note, Override) or (
+        if isinstance(note, Statement):
+            self._stated.add(note.source)
+        if isinstance(note, Override) and note.by and note.by not in self._stated:
+            if self._fold:  # As in `revise`, which need not fold everything again.
+                self._fold.expect(note)
+        elif isinstance(note, Override) or (
             isinstance(note, Withholding) and note.number in self._by_number
         ):
             self._fold = self._instructions = None

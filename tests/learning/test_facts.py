@@ -194,7 +194,7 @@ def test_what_is_undated_ends_nothing(athena, clock, memory):
         "Here is the email: I live in Oslo.",
         "Please reply to this.\n\nFrom: Bo\nSubject: Hello\n\nI live in Oslo.",
         "> I live in Oslo.\nWho wrote that?",
-        "kev sent this what do i say\n\nhey mate, i got diagnosed with diabetes and moved to bradford",
+        "kev sent this what do i say\n\nhey mate, i got diagnosed with diabetes and im off beer",
         "As a nurse, you should know this.",
         "I love your idea!",
         "this spreadsheet is giving me a heart attack",
@@ -279,7 +279,8 @@ def test_habits_and_repeated_facts_are_patterns(athena, clock, memory):
 
 def test_no_jumble_breaks_the_reader(athena, clock, memory):
     pieces = """I I'm my Ada Ada's live in Porto moved allergic to never always forget that , . ?
-        : ( ) - … ' " ``` 7 yesterday 豆包 🎉 \u200b \ud83d \0 [SEP] İ need call me and not""".split()  # noqa: SIM905
+        : ( ) - … ' " ``` 7 yesterday 豆包 🎉 \u200b \ud83d \0 [SEP] İ need
+        call me and not""".split()  # noqa: SIM905
     pick = random.Random(0)
     said = [
         pick.choice(" \n").join(pick.choices(pieces, k=pick.randint(1, 14))) for _ in range(300)
