@@ -71,6 +71,11 @@ def as_directive(clause: Clause, blank: Directive) -> Directive:
     )
 
 
+def settles_a_matter(text: str) -> bool:
+    """Tell whether a text gives a value for one of the listed matters, such as length."""
+    return bool(_gist(text.lower()).matter)
+
+
 def _withdrawal(said: str, blank: Directive) -> Directive:
     gist = _gist(said)
     named = (gist.subject | gist.value) - _WITHDRAWING
@@ -83,7 +88,7 @@ def _withdrawal(said: str, blank: Directive) -> Directive:
 
 def _wanted_and_unwanted(said: str) -> tuple[str, str]:
     """Part what is wanted from what it replaces, as in "B, not A" and "don't use A, use B"."""
-    first, *rest = re.split(r"[,;.] (?:so |but |just )?", said, maxsplit=1)
+    first, *rest = re.split(r"(?<!\bdr)(?<!\bm[rs])[,;.] (?:so |but |just )?", said, maxsplit=1)
     if rest and is_negated(first) and not is_negated(rest[0]):
         if _gist(first).matter == _gist(rest[0]).matter != "" or _find("instead", rest[0]):
             return rest[0], first

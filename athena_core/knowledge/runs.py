@@ -104,14 +104,14 @@ class Run:
         expiry = self.statements[-1].until
         return self.successor is None and (expiry is None or now < expiry)
 
-    def later(self) -> list["Run"]:
+    def later(self, now: float) -> list["Run"]:
         """Return what must be shown with it: all that may have changed it, and changed those."""
         found, waiting = {}, list(self.amendments)
         while waiting:
             if (run := waiting.pop()) not in found:
                 found[run] = run.position
                 waiting += run.amendments
-        current = (run for run in found if run.successor is None)
+        current = (run for run in found if run.holds(now))
         return sorted(current, key=found.__getitem__)
 
     def fact(self) -> Fact:

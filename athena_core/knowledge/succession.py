@@ -10,6 +10,7 @@ import orjson
 from athena_core.knowledge.runs import Run
 from athena_core.readings import Clause
 from athena_core.text.lexicon import REGIONS, ROLE_WORDS, SMALL_TALK
+from athena_core.text.terms import terms
 
 WEIGHTS_FILE = Path(__file__).with_name("succession.json")
 
@@ -25,6 +26,8 @@ ONE_VALUE = frozenset(
     | {"plan", "income"}
 )
 """A new value replaces the old, if it comes with a word of change."""
+_WORKING = frozenset(terms("work job employer hired started role offer left quit new now moved"))
+_INTENDING = frozenset(terms("need todo note self remind still gotta got must want"))
 # For these, a new name of the right kind needs no word of change.
 _ONE_NAME = {"lives in": "place", "works at": "organisation", "manager": "person"}
 
@@ -96,6 +99,8 @@ def surely_ends(old: Run, new: Run, chance: float | None, *, is_likeliest: bool)
     names_it = bool(old.value_terms) and old.value_terms <= new.terms
     if is_same_slot and is_one_valued(new) and after.end < 0.5:
         is_other = not (old.value_terms <= new.value_terms or new.value_terms <= old.value_terms)
+        if after.predicate == "works at" and new.terms.isdisjoint(_WORKING):
+            return False  # "I joined Toastmasters" may be a club.
         is_likely = is_announced and (chance is None or chance >= SURE_OF_ONE_VALUE)
         if is_other and (is_likely or _are_rival_names(old, new)):
             return True
@@ -105,6 +110,12 @@ def surely_ends(old: Run, new: Run, chance: float | None, *, is_likeliest: bool)
     if before.predicate == "allergic to":
         return names_it and after.end >= 0.5
     return (chance or 0) >= (SURE_OF_ONE_VALUE if is_same_slot and names_it else SURE)
+
+
+def shares_its_matter(todo: Run, report: Run) -> bool:
+    """Tell whether a report names what a to-do is about, and not only its verb."""
+    wanted = [term for term in terms(todo.clause.text) if term not in _INTENDING]
+    return not report.terms.isdisjoint(set(wanted[1:] or wanted) - SMALL_TALK)
 
 
 def takes_the_role(old: Run, new: Run) -> bool:

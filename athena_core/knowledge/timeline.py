@@ -14,6 +14,7 @@ from athena_core.knowledge.succession import (
     chance_of_change,
     is_one_valued,
     pair_features,
+    shares_its_matter,
     surely_ends,
     takes_the_role,
 )
@@ -116,7 +117,8 @@ class Timeline:
             is_alike = old.terms <= new.terms or new.terms <= old.terms
             is_same = is_alike or old.topic @ new.topic >= SAME_TOPIC
             # What was said again after a change stands after that change.
-            if is_same and not old.amendments and old.clause.question == new.clause.question:
+            is_changed = old.successor or any(_announces(run) for run in old.amendments)
+            if is_same and not is_changed and old.clause.question == new.clause.question:
                 return old
         return None
 
@@ -157,12 +159,15 @@ class Timeline:
             )
             for old, evidence in self.candidates(new, "todo")
             if not old.successor and not evidence["other numbers"]
-            if evidence["shares a term"]
-            or evidence["cosine"] >= SAME_TASK
+            if shares_its_matter(old, new)
+            or (evidence["cosine"] >= SAME_TASK and not evidence["shares a term"])
             or evidence["follows at once"]
         ]
         if scored and max(scored)[0] >= COMPLETES:
-            end_run(max(scored)[2], new)
+            done = max(scored)[2]
+            for _, _, old in scored:  # The same task may have been mentioned in other words.
+                if old is done or (len(old.terms & done.terms) > 1 and shares_its_matter(old, new)):
+                    end_run(old, new)
 
     def _correct(self, source: str, new: Run) -> None:
         """Link a correction to the message before it, unless it is known to be about another."""
@@ -192,6 +197,10 @@ def _keys(run: Run) -> tuple[object, object]:
         clause.end >= 0.5,
         run.is_negated,
     )
+
+
+def _announces(run: Run) -> bool:
+    return max(run.clause.change, run.clause.end) >= 0.5
 
 
 def _is_telling(old: Run, new: Run) -> bool:

@@ -96,7 +96,12 @@ class Offering:
         if intent.form is Form.MATCHES and audience.chance("profile") >= 0.5 and share:
             # Advice needs the profile and what matches, and nothing merely to fill the budget.
             near = {offer.number + step for offer in best for step in (0, 1)}
-            passages = {o: e for o, e in passages.items() if o.number in near or o.score >= _STRONG}
+            passages = {
+                o: e
+                for o, e in passages.items()
+                if (o.number in near or o.score >= _STRONG)
+                and not e.remark.startswith(entries.NO_LONGER)
+            }
         leading = [passages[offer] for offer in best[:1] if offer in passages]
         if intent.form is Form.MATCHES and audience.chance("profile", "nothing") >= 0.5:
             leading += coverage.preferences(passages)
@@ -158,7 +163,7 @@ class Offering:
 
     def _with_changes(self, run: Run, why: str) -> Group:
         """Return a fact after all that may have changed it, or nothing if those are private."""
-        later = run.later()
+        later = run.later(self._now)
         if not all(
             new.clause.facet == run.clause.facet or self._audience.may_see(new) for new in later
         ):

@@ -71,7 +71,9 @@ class Quoter:
         """Return the later statements that may change a message's, where that is not sure."""
         runs = self._runs_in(id, excerpt)
         corrections = self._knowledge.fold.timeline.corrections.get(id, ())
-        later = dict.fromkeys(new for run in runs if not run.successor for new in run.later())
+        later = dict.fromkeys(
+            new for run in runs if not run.successor for new in run.later(self._now)
+        )
         return [run for run in later if run not in runs and run not in corrections]
 
     def is_left_out(self, logged: Logged) -> bool:

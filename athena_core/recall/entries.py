@@ -112,7 +112,7 @@ def what_changed(
     stated = [run for run in runs if run.clause.kind in ("fact", "unsure", "todo")]
     ended = [run for run in stated if not run.holds(now)]
     later = dict.fromkeys(
-        [*(new for run in ended for new in run.later() if run.successor), *corrections]
+        [*(new for run in ended for new in run.later(now) if run.successor), *corrections]
     )
     remarks = [
         f"{'since' if ended else 'corrected'} {spell(new.since)}: "

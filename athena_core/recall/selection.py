@@ -14,7 +14,8 @@ from athena_core.records import PRIVATE_FACETS
 from athena_core.text.lexicon import SMALL_TALK
 
 # Log-odds that a request needs a fact.
-FOUND = -3.3  # From here a fact is sent even if its chain has faded, or little is asked for.
+FOUND = -3.8
+FADED_FOUND = -3.2  # From here a fact is sent even if its chain has faded.
 ANSWERS = -2.0  # For a question about the past.
 UNASKED = -0.5  # For a message that seems to need nothing.
 BEARS = -4.5
@@ -25,7 +26,7 @@ HEAT_BONUS = 0.5
 HARMFUL = 1.4
 # A private fact is sent if its facet is likely to bear on the request and the fact is found, or if
 # the facet may bear and the fact is found with the odds of `PRIVATE_FOUND`.
-PRIVATE_BEARS, PRIVATE_MAY_BEAR, PRIVATE_FOUND = 0.35, 0.06, -1.8
+PRIVATE_BEARS, PRIVATE_MAY_BEAR, PRIVATE_FOUND = 0.2, 0.04, -2.4
 _CHARACTERS_A_TOKEN = 3.5
 
 
@@ -104,7 +105,8 @@ def choose_profile(
     numbers, harms = table.numbers, table.harms
     coldness = chains.coldness(numbers, now)
     heats = np.exp(-coldness)
-    odds = relevance(table, audience.need) + HEAT_BONUS * heats
+    own_odds = relevance(table, audience.need)  # A message may match by its other clauses.
+    odds = own_odds + HEAT_BONUS * heats
     for row in np.isin(numbers, list(matches)).nonzero()[0].tolist():
         odds[row] += MATCH_BONUS * matches[numbers[row]]
     is_about_me = audience.chance("about_me") >= 0.5
@@ -116,12 +118,12 @@ def choose_profile(
             is_kept = heats[row] >= fade_below or fold.is_promoted(run)
             if run.clause.kind == "unsure" and run.clause.value:  # It was read, and doubted.
                 is_kept = False
-            is_found = odds[row] >= FOUND or is_about_me
+            is_found = odds[row] >= FADED_FOUND or is_about_me
             if (
                 run not in told
                 and run.holds(now)
                 and (is_kept or is_found)
-                and audience.may_see(run, odds[row])
+                and audience.may_see(run, own_odds[row])
             ):
                 told.add(run)
                 yield run, why

@@ -1,7 +1,5 @@
 """The English word lists that several parts of Athena share."""
 
-import re
-
 from athena_core.text.terms import terms, words
 
 
@@ -61,20 +59,6 @@ REGIONS = frozenset(
     )
 )
 """Places that hold towns, so that living in one does not contradict living in a town."""
-
-
-_LASTING = (
-    r"(?i)\b(from (now|here|this point) on|(going|moving) forward|in (the )?future|whenever"
-    r"|(every|each|any) ?time"
-    r"|(all|each|every) (of )?(your )?(future )?(answers?|repl\w+|responses?)"
-    r"|(rest|remainder|duration) of (this|our|the) (chat|conversation|session)"
-    r"|(throughout|during|for|in) (this|our) (entire |whole )?(chat|conversation|session))\b"
-)
-
-
-def says_it_lasts(text: str) -> bool:
-    """Tell whether a request has words such as "from now on"."""
-    return bool(re.search(_LASTING, text))
 
 
 def is_negated(text: str) -> bool:

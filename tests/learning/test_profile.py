@@ -152,7 +152,7 @@ def test_a_taste_that_is_used_stays_in_the_profile_and_an_unused_one_drops_out(
     assert texts(memory.profile()) == ["I love jazz.", "I love ferns."]
 
     for _ in range(3):
-        memory.recall("Do I love jazz?", budget=40)
+        memory.recall("Do I love jazz?")
     clock.advance(days=60)
 
     assert texts(memory.profile()) == ["I love jazz."]

@@ -11,6 +11,7 @@ import numpy as np
 from athena_core.extract.own_words import LONGEST, guarded, off_the_record, readable_parts
 from athena_core.extract.reader import labels
 from athena_core.extract.reader.network import Encoded, Network, load_network
+from athena_core.extract.reader.safeguards import corrected, gives_an_order, is_sure, settled
 from athena_core.extract.reader.tagging import Span, clause_spans, marked, sigmoid, softmax
 from athena_core.extract.summary import summarise
 from athena_core.ids import fingerprint
@@ -18,17 +19,9 @@ from athena_core.models.onnx import DEFAULT_MODEL
 from athena_core.models.vectors import Vectors, quantise
 from athena_core.readings import Clause, ClauseKind, Need, NeedKind, Summary
 from athena_core.records import PRIVATE_FACETS, Message
-from athena_core.text.lexicon import SMALL_TALK, says_it_lasts
 from athena_core.text.sentences import sentences
-from athena_core.text.terms import terms
 
-# The probability that a clause needs. A wrong pin is in every later prompt, and a wrong request to
-# forget hides things, so those need more than a to-do does.
-SURE = {"fact": 0.62, "rule": 0.55, "unrule": 0.5, "forget": 0.5, "todo": 0.5, "done": 0.4}
-# A rule that says how long it holds needs less. One in a long message that does not is most often
-# a constraint on one task, and needs more.
-SURE_IF_IT_LASTS, SURE_IF_BURIED, SHORT_CORRECTION = 0.3, 0.93, 160
-UNSURE = 0.2
+UNSURE = 0.15  # From this probability, what is not sure to be a fact is still offered.
 MAY_BE_PRIVATE = 0.3
 SHORT_STATEMENT = 280  # Characters. Only such a message is kept when the reader is unsure of it.
 _QUESTION = 120  # Characters of the question that an answer is quoted with.
@@ -63,6 +56,8 @@ class OnnxExtractor:
         clauses: list[Clause] = []
         for n, part in enumerate(readable_parts(text)):
             clauses += self._read_part(part, "" if n else before)
+        if not clauses and before and gives_an_order(text):
+            clauses = [one for one in self._read_part(text, "") if one.kind == "instruction"]
         return guarded(clauses, text)
 
     def need(self, query: str, before: str) -> Need:
@@ -109,12 +104,12 @@ class OnnxExtractor:
             if len(text) <= SHORT_STATEMENT and (is_statement or kinds[:, 1].max() > 0.5):
                 yield Clause("unsure", text.strip(), **self._weighed(mean))
             return
-        spans = list(clause_spans(text, offsets, kinds, marks))
-        sure = [span for span in spans if span.chance >= _bar(span, text)]
+        spans = [settled(span, text) for span in clause_spans(text, offsets, kinds, marks)]
+        sure = [span for span in spans if is_sure(span, text)]
         doubted = [span for span in spans if span.kind == "fact" and span.chance >= UNSURE]
         for span in sure or doubted[: len(text) <= SHORT_STATEMENT]:
             encoded = Encoded(states[span.tokens], offsets[span.tokens])
-            clause = self._clause(text, before, span, encoded, marks[span.tokens])
+            clause = corrected(self._clause(text, before, span, encoded, marks[span.tokens]))
             # In doubt it is quoted whole, so that the chat model can tell a joke for itself.
             yield clause if sure else replace(clause, kind="unsure", text=text.strip(), names=())
 
@@ -126,7 +121,7 @@ class OnnxExtractor:
 
         def choice(name: str, choices: Sequence[str]) -> str:
             chances = softmax(head(name, mean))
-            return choices[int(chances.argmax())] if chances.max() >= 0.4 else choices[0]
+            return choices[int(chances.argmax())] if chances.max() >= 0.2 else choices[0]
 
         def longest(chances: Vectors) -> str:
             words = marked(text, offsets, (chances >= min(0.5, chances.max())).astype(int))
@@ -165,18 +160,6 @@ class OnnxExtractor:
             "harm": round(float(softmax(head("harm", mean)) @ np.arange(3)), 2),
             "vector": quantise(np.array([head("topic", mean), head("use", mean)])).tobytes(),
         }
-
-
-def _bar(span: Span, text: str) -> float:
-    """Return the probability that a clause needs."""
-    if span.kind == "rule" and SMALL_TALK.issuperset(terms(text[span.start : span.end])):
-        return 1  # "Long time no talk."
-    if span.kind == "rule" and says_it_lasts(text[max(0, span.start - 60) : span.end]):
-        return SURE_IF_IT_LASTS
-    if span.kind == "rule" and " " not in text[span.start : span.end] and len(text) > 20:
-        return 1  # One word of a longer message is a fragment.
-    is_buried = span.kind == "rule" and len(text) > SHORT_CORRECTION
-    return SURE_IF_BURIED if is_buried else SURE[span.kind]
 
 
 def _question_in(before: str) -> str:

@@ -21,6 +21,9 @@ _MOST_OF_A_SENTENCE = 0.55  # A lone clause with this share of its sentence's wo
 _JOINING = re.compile(
     r"(?i)(and|but|so|also|btw|plus|oh|ok|fyi|then|since|because|[-*•&]|\d[.)]),?"
 )
+_NEW_STATEMENT = re.compile(r"(?i)and (i['’]?m|i['’]?ve|we['’]re)")
+_SURE_START = 2  # Above any probability.
+_EDGES = re.compile(r"^[^\w£$€#@.]+|[^\w+#%]+$")
 _CHUNK = re.compile(r"\S+")
 
 
@@ -77,7 +80,12 @@ def clause_spans(
         for (_, end), (start, _) in pairwise(chunks.tolist())
     ]
     values = np.maximum.reduceat(marks[:, 1], firsts)
-    words = _Words(texts, kinds[firsts], marks[firsts, 0], values, np.cumsum([0, *breaks]))
+    starts = marks[firsts, 0]
+    for n in range(2, len(texts)):
+        is_new_line = "\n" in text[chunks[n - 1, 1] : chunks[n, 0]]
+        if is_new_line or _NEW_STATEMENT.fullmatch(f"{texts[n - 1]} {texts[n]}"):
+            starts[n] = _SURE_START
+    words = _Words(texts, kinds[firsts], starts, values, np.cumsum([0, *breaks]))
     stretches = _joined(words, list(_stretches(words)))
     scored = [_kind_of(words, stretch) for stretch in stretches]
     edges = [*firsts.tolist(), len(offsets)]
@@ -96,7 +104,7 @@ def marked(
     words = dict(zip(map(tuple, offsets[::-1].tolist()), marks[::-1].tolist(), strict=True))
     for mark, group in groupby(sorted(words.items()), lambda word: word[1]):
         places = [place for place, _ in group]
-        if mark and (found := text[places[0][0] : places[-1][1]].strip(" ,.;:!?'’\"()")):
+        if mark and (found := _EDGES.sub("", text[places[0][0] : places[-1][1]])):
             yield found, mark
 
 
@@ -123,6 +131,8 @@ def _joined(words: _Words, stretches: list[_Stretch]) -> list[_Stretch]:
 
 
 def _belong_together(words: _Words, old: _Stretch, new: _Stretch) -> bool:
+    if words.starts[new.first] == _SURE_START:
+        return False
     kinds = [_kind_of(words, stretch)[0] for stretch in (old, new)]
     is_one_sentence = words.sentence[old.last - 1] == words.sentence[new.first]
     sizes = old.last - old.first, new.last - new.first
