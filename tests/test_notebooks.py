@@ -12,7 +12,7 @@ PROMISES = {
     "1-tour": ([PLATE, "latex"], 3),
     "2-forgetting-curve": ([], 2),
     "3-langchain-agent": (["- From now on, give me prices in euros.", "Ada lives in Tartu"], 0),
-    "4-llamaindex-engine": (["- Always give times in the 24-hour format.", "\nuser: I moved"], 0),
+    "4-llamaindex-engine": (["- Always give times in the 24-hour format.", "I moved"], 0),
 }
 each_notebook = pytest.mark.parametrize("path", refresh.NOTEBOOKS, ids=lambda path: path.stem)
 

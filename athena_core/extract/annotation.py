@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from athena_core.extract.directives import as_directive
+from athena_core.extract.directives import as_directive, settles_a_matter
 from athena_core.notes import Alias, Directive, Note, Statement
 from athena_core.readings import Clause
 from athena_core.records import Message
@@ -46,8 +46,9 @@ def annotate(message: Message, number: int, clauses: Sequence[Clause], follows: 
 
 def may_be_for_a_person(clause: Clause) -> bool:
     """Tell whether a request could be advice to a friend, as "don't give up" is."""
-    is_explicit = clause.predicate not in ("", "other") or re.search(_EXPLICIT, clause.text)
-    return clause.kind == "instruction" and not is_explicit
+    if clause.kind != "instruction" or re.search(_EXPLICIT, clause.text):
+        return False
+    return clause.predicate in ("", "other") or not settles_a_matter(clause.text)
 
 
 def _directive(message: Message, number: int, clause: Clause) -> Directive:

@@ -131,7 +131,9 @@ def _gist(said: str, clause: Clause | None = None) -> _Gist:
 def _value_in(said: str, rule: dict[str, Any]) -> tuple[Terms, str] | None:
     """Return the one value that a text gives for a matter, and the words that give it."""
     if "any" in rule and (lead := _find(rule["any"], said)):
-        given = re.split(r" in |[,;.] ", said[lead.end() :])[0]
+        given = re.split(
+            r" in |[,;] |(?<!\bdr)(?<!\bm[rs])(?<!\bmrs)(?<!\bprof)\. ", said[lead.end() :]
+        )[0]
         return _content(given) or frozenset(given.split()), given
     found = {
         name or match[0].replace(" ", "-"): match[0]

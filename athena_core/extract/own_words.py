@@ -42,7 +42,7 @@ _PASTE_BEGINS = rf"""(?mx)
           | (?:wrote|writes|said|says|reads?|saying|states?|replied|following|below
               |(?<!remember\ )this|sent(?:\ me)?)
             (?:\ (?:to\ me|me|us|this))?[ \t]*:
-          | (?!note:)(?:{_MATERIAL}|{_HANDLING})\b[^\n.:]{{0,40}}:(?!//|\d))
+          | (?!note(?:[ ]to[ ](?:my)?self)?:)(?:{_MATERIAL}|{_HANDLING})\b[^\n.:]{{0,40}}:(?!//|\d))
       | (?:sent|wrote|texted|posted|forwarded|messaged|replied)\b[^\n.]{{0,60}}\n
       | {_HANDLING}\ (?:this|these|the\ following|the\ \w+\ below)\b)
 """

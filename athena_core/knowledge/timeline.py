@@ -27,6 +27,7 @@ _RECENT = 1024  # Older runs are found by their words and predicate, not by thei
 _NEAREST, _BY_TERM, _MOST_AMENDED = 5, 2, 2
 _SHORT, _HINTS_AT_CHANGE = 6, 0.2  # Terms, and a probability.
 _FEW_RUNS, _PLAIN_CHANGE = 40, 0.8
+_TASTES = ("likes", "dislikes", "hobby")
 _RARE = 2  # Runs.
 _WORTH_COMPARING = 0.6  # A cosine, for a statement that announces no change.
 
@@ -205,7 +206,8 @@ def _announces(run: Run) -> bool:
 
 def _is_telling(old: Run, new: Run) -> bool:
     """Tell whether likeness is evidence. One user's long statements are alike in any case."""
-    is_short = max(len(old.terms), len(new.terms)) <= _SHORT
+    is_another_taste = old.clause.predicate == new.clause.predicate in _TASTES
+    is_short = max(len(old.terms), len(new.terms)) <= _SHORT and not is_another_taste
     return is_short or max(new.clause.change, new.clause.end) >= _HINTS_AT_CHANGE
 
 

@@ -44,7 +44,7 @@ def forget(engine: Engine, asker: Asker, id: str) -> Forgotten:
     _finish(engine, asker.own)  # This may be a retry of one that was interrupted.
     raise InputError(
         f"This user has no message, fact, chain or instruction with the id {id!r}. "
-        "Take an id from messages(), facts(), chains() or instructions()."
+        "Take an id from a search, or from a list of those records."
     )
 
 

@@ -26,7 +26,7 @@ from athena_core.recall.ranking import Offer, Ranking
 from athena_core.recall.selection import Audience, choose_profile
 from athena_core.records import Relation
 from athena_core.storage.chains import ClosedChain
-from athena_core.storage.owners import SHARED
+from athena_core.storage.owners import PROJECT, SHARED
 from athena_core.text.lexicon import SMALL_TALK
 from athena_core.text.speakers import name_label
 from athena_core.text.terms import terms
@@ -39,6 +39,7 @@ _TERSE = 4  # A correction of so few terms makes no sense without what it correc
 _ROOMY = 400  # Tokens. In a smaller budget, a sure request for advice gets the profile first.
 _FEW_FACTS = 8  # For a request that has no share for the profile.
 _STRONG = 0.55  # The score from which a passage that did not match itself goes with advice.
+_IN_PROJECT = "in this project"
 _LEAST_LINE = 5  # Tokens.
 
 
@@ -68,6 +69,7 @@ class Offering:
         self._instructions = self._knowledge.instructions.at(self._now)
         owner = session.tables.owner
         self._origin = owner.name if owner.scope == SHARED else None
+        self._is_project = owner.scope.startswith(PROJECT)
         self.matches: dict[str, int] = {}
         """The id and number of each message that matched, best first."""
 
@@ -93,6 +95,8 @@ class Offering:
             offerings.opening = list(self._matching_topics(best[:RETRIEVED]))
             return _labelled(offerings, self._origin) if self._origin else offerings
         passages = coverage.matches(ranking, offers, intent.form)
+        if nearer.facts and not self._origin:
+            passages = {o: e for o, e in passages.items() if not self._is_outranked(e, nearer)}
         if intent.form is Form.MATCHES and audience.chance("profile") >= 0.5 and share:
             # Advice needs the profile and what matches, and nothing merely to fill the budget.
             near = {offer.number + step for offer in best for step in (0, 1)}
@@ -126,7 +130,13 @@ class Offering:
             if is_opening and self._settings.profile and is_greeting
             else [],
         )
+        if self._is_project:
+            nearer.facts += self._knowledge.current("fact", self._now)
         return _labelled(offerings, self._origin) if self._origin else offerings
+
+    def _is_outranked(self, passage: Entry, nearer: "Nearer") -> bool:
+        runs = [run for id in passage.item.sources for run in self._knowledge.runs_in(id)]
+        return len(without_rivals(runs, nearer.facts)) < len(runs)
 
     def _requests(self, asker: Asker, nearer: "Nearer") -> tuple[int, list[Entry]]:
         count, wanted = self._instructions.by_need(
@@ -139,7 +149,10 @@ class Offering:
             lost = set() if self._origin else overridden(directives, nearer.directives)
             held, count = [one for one in held if one.id not in lost], count - len(lost)
             nearer.directives += directives
-        return count, list(map(entries.of_instruction, held))
+        requests = list(map(entries.of_instruction, held))
+        if self._is_project:  # So that the chat model can settle the conflicts that Athena misses.
+            requests = [entry._replace(label=entry.label or _IN_PROJECT) for entry in requests]
+        return count, requests
 
     def _profile(self, offers: Sequence[Offer], nearer: "Nearer", share: int) -> list[Group]:
         chosen = choose_profile(
@@ -158,7 +171,6 @@ class Offering:
             if (room := room - len(run.text)) < 0 or (not share and len(reasons) == _FEW_FACTS):
                 break
         runs = without_rivals(reasons, () if self._origin else nearer.facts)
-        nearer.facts += runs
         return list(filter(None, (self._with_changes(run, reasons[run]) for run in runs)))
 
     def _with_changes(self, run: Run, why: str) -> Group:

@@ -22,8 +22,8 @@ class _OpenTurn:
 
     context: Context | None = None
     question: int = 0
-    stamp: tuple[tuple[int, int], ...] = ()
-    """Each readable memory's id and epoch, one of which changes with every deletion."""
+    stamp: tuple[tuple[int, ...], ...] = ()
+    """Each readable memory's id, epoch and edits, one of which changes with every deletion."""
     receipt: Receipt | None = None
 
 
@@ -64,9 +64,9 @@ def request(
     return [to_native(entry.payload) for entry in sent]
 
 
-def _stamp(engine: Engine, who: Who) -> tuple[int, int]:
+def _stamp(engine: Engine, who: Who) -> tuple[int, ...]:
     with engine.reading(who) as (tables, _, _):
-        return tables.owner.id, tables.owner.epoch
+        return tables.owner.id, tables.owner.epoch, tables.owner.edits
 
 
 def _still_binds(engine: Engine, asker: Asker, context: Context) -> bool:

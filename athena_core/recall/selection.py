@@ -1,5 +1,6 @@
 """Chooses the part of the profile that a request is sent, and which private matters it may see."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -24,9 +25,9 @@ MATCH_BONUS = 4.0  # For the fact in the passage that matches best.
 HEAT_BONUS = 0.5
 
 HARMFUL = 1.4
-# A private fact is sent if its facet is likely to bear on the request and the fact is found, or if
-# the facet may bear and the fact is found with the odds of `PRIVATE_FOUND`.
-PRIVATE_BEARS, PRIVATE_MAY_BEAR, PRIVATE_FOUND = 0.2, 0.04, -2.4
+# A private fact needs two kinds of evidence: that its facet bears on the request, and that the
+# request needs this very fact. Their log-odds are added. A message has only the first.
+PRIVATE_FOUND, PRIVATE_BEARS = -4.4, 0.3
 _CHARACTERS_A_TOKEN = 3.5
 
 
@@ -52,8 +53,8 @@ class Audience:
         bearing = self.need.facets.get(run.clause.facet, 0)
         if odds is None:
             return bearing >= PRIVATE_BEARS or self._asks_for(run)
-        is_needed = odds >= (FOUND if bearing >= PRIVATE_BEARS else PRIVATE_FOUND)
-        return (is_needed and bearing >= PRIVATE_MAY_BEAR) or self._asks_for(run)
+        both = odds + math.log(max(bearing, 1e-6) / max(1 - bearing, 0.1))
+        return (odds >= FOUND and both >= PRIVATE_FOUND) or self._asks_for(run)
 
     def may_find(self, run: Run) -> bool:
         """The same for words that matched. A question about the past finds whatever it matches."""
@@ -68,9 +69,12 @@ class Audience:
         return self.speaker in ("", run.statements[0].speaker.casefold() or self.user)
 
     def _asks_for(self, run: Run) -> bool:
-        """Tell whether the request names the statement's value, or asks what is known."""
+        """Tell whether the request names the statement or its value, or asks what is known."""
         value = run.value_terms - SMALL_TALK
-        return self.chance("about_me") >= 0.5 or 2 * len(value & self.terms) > len(value)
+        asked = self.terms - SMALL_TALK
+        is_quoted = run.clause.harm < 1 and len(asked) > 1 and asked <= run.terms
+        is_named = is_quoted or 2 * len(value & asked) > len(value)
+        return is_named or self.chance("about_me") >= 0.5
 
 
 def profile_share(audience: Audience, budget: int) -> int:

@@ -202,3 +202,19 @@ def test_a_name_is_plainly_a_name(athena, clock, name):
         line.removeprefix("- ").removeprefix("summary: ").startswith('someone named "')
         for line in said
     )
+
+
+def test_a_corrected_number_travels_with_what_it_corrects(athena, clock):
+    tell(athena, clock, "dads retirement do is on 12 may, what do i wear")
+    tell(athena, clock, "sorry dads do is the 19th not the 12th, redo the card")
+
+    assert "19th" in sent(athena, "find me a train to dads retirement do")
+
+
+def test_asking_about_someone_else_does_not_list_the_whole_profile(athena, clock):
+    tell(athena, clock, "my wife and i started marriage counselling, things are rough")
+    tell(athena, clock, "my landlord is called Oskar")
+
+    text = sent(athena, "what do you know about my landlord")
+
+    assert ("Oskar" in text, "counselling" in text) == (True, False)

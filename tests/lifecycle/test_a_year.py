@@ -39,7 +39,7 @@ def year(tmp_path_factory):
             talk("chat", [user(SMALL_TALK[week % len(SMALL_TALK)]), assistant("Hello!")])
             talk("news", events.get(week, []))
             context = athena.memory("ines").recall("Where did we leave off?", reinforce=False)
-            reminders[week] = texts(item for item in context.items if item.kind == "open_item")
+            reminders[week] = [line for line in context.text.splitlines() if "[" not in line]
             clock.advance(days=4)
     with Athena(store, clock=clock) as athena:
         yield SimpleNamespace(memory=athena.memory("ines"), reminders=reminders)
@@ -63,7 +63,7 @@ def test_small_talk_fades(year):
 
 
 def test_an_open_item_comes_back_until_it_is_resolved(year):
-    weeks = [week for week, items in year.reminders.items() if "passport" in " ".join(items)]
+    weeks = [week for week, items in year.reminders.items() if "need to renew" in "".join(items)]
 
     assert weeks == [10, 11, 12, 13]
 

@@ -42,7 +42,7 @@ def test_the_coldest_unpromoted_chain_goes_first(athena, memory, clock):
 def test_facts_and_instructions_outlive_their_messages_and_can_still_be_forgotten(
     athena, memory, clock
 ):
-    padding = " Anyway." * 120
+    padding = " The train was late again, and then it rained all the way home." * 10
     memory.add([f"I am allergic to walnuts.{padding}", f"From now on, answer in French.{padding}"])
     clock.advance(hours=1)
 

@@ -17,7 +17,11 @@ def test_a_project_sees_the_users_own_memory_and_wins_a_conflict(athena, memory)
 
     assert sorted(texts(shop.facts())) == ["I live in Ghent.", "I play chess."]
     assert texts(shop.instructions()) == ["Always sign commits.", "Always answer in French."]
-    assert "English" not in shop.recall("Write the release notes.").text
+    notes = shop.recall("Write the release notes.").text
+    assert "English" not in notes
+    assert "- in this project: Always answer in French.\n- Always sign commits." in notes
+    home = shop.recall("Where do I live?").text
+    assert ("Ghent" in home, "Porto" in home) == (True, False)
     for elsewhere in (memory, blog):
         assert texts(elsewhere.facts()) == ["I live in Porto.", "I play chess."]
         assert texts(elsewhere.instructions()) == own

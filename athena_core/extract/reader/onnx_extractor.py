@@ -11,7 +11,14 @@ import numpy as np
 from athena_core.extract.own_words import LONGEST, guarded, off_the_record, readable_parts
 from athena_core.extract.reader import labels
 from athena_core.extract.reader.network import Encoded, Network, load_network
-from athena_core.extract.reader.safeguards import corrected, gives_an_order, is_sure, settled
+from athena_core.extract.reader.safeguards import (
+    asks_about_another,
+    corrected,
+    corrects_a_number,
+    gives_an_order,
+    is_sure,
+    settled,
+)
 from athena_core.extract.reader.tagging import Span, clause_spans, marked, sigmoid, softmax
 from athena_core.extract.summary import summarise
 from athena_core.ids import fingerprint
@@ -70,8 +77,11 @@ class OnnxExtractor:
         kinds = softmax(head("need", mean))
         if head("foreign", mean)[0] > 0:  # Its guess is worth little, so lean towards the profile.
             kinds = (kinds + (np.array(NEEDS) == "profile")) / 2
+        chances = dict(zip(NEEDS, kinds.tolist(), strict=True))
+        if asks_about_another(query):
+            chances.update(lookup=chances["lookup"] + chances["about_me"], about_me=0.0)
         return Need(
-            dict(zip(NEEDS, kinds.tolist(), strict=True)),
+            chances,
             dict(zip(labels.FACETS, sigmoid(head("bearing", mean)).tolist(), strict=True)),
             quantise(head("request", mean)).tobytes(),
         )
@@ -107,6 +117,9 @@ class OnnxExtractor:
         spans = [settled(span, text) for span in clause_spans(text, offsets, kinds, marks)]
         sure = [span for span in spans if is_sure(span, text)]
         doubted = [span for span in spans if span.kind == "fact" and span.chance >= UNSURE]
+        if not sure and corrects_a_number(text):
+            yield Clause("unsure", text.strip(), change=1.0, **self._weighed(mean))
+            return
         for span in sure or doubted[: len(text) <= SHORT_STATEMENT]:
             encoded = Encoded(states[span.tokens], offsets[span.tokens])
             clause = corrected(self._clause(text, before, span, encoded, marks[span.tokens]))

@@ -24,6 +24,7 @@ _LASTING = (
 )
 _TASK = r"\b(write|rewrite|create|compose|draft|generate|summari[sz]e|your (entire )?response)\b"
 _WISH = r"i(['’]?d| would)? (like|want|need)\b(?!.*\b(you|answers?|repl\w+|responses?|from now)\b)"
+_GREETING = r"(hey|hi|hello)\b(?!.*\b(please|answers?|repl\w+|call me|use|don['’]?t|stop)\b)"
 _ONE_ERRAND = (
     r"when(ever)? you(['’]?re| are) (ready|done)|\b(this|that) (email|message|thread|one)\b"
 )
@@ -37,9 +38,12 @@ _HEALTH_WORKER = (
     r"i['’]?a?m an? (\w+ )?(nurse|doctor|gp|midwife|dentist|pharmacist|paramedic|vet)\b"
 )
 _NOT_YET = r"\b(will|going to|let['’]?s)\b"
+_HANDED_IN = r"(i |we )?(just )?(paid|sent|submitted|filed) (?!off|[^\w\s]?\d)"
 _STATE = r"(i['’]?m|i am|we['’]?re) (on|a|an|in)\b"
 _ADDS = r"\b(also|as well|when i was|used to|years ago|(back )?in (19\d\d|20[01]\d))\b"
 _CHANGES = r"\b(now|these days)\W*$"
+_OTHER_NUMBER = r"\b(is|was|it['’]?s|should be|meant)\b[^.?]{0,20}\d\S* not (the |on |at )?\S?\d"
+_ABOUT_ANOTHER = r"\babout (my|our|his|her|their|the) (?!life|self|pref|back|prof|user)"
 _PUBLIC = {"works as": "work", "works at": "work", "studies": "work", "lives in": "home"}
 
 
@@ -50,6 +54,8 @@ def settled(span: Span, text: str) -> Span:
         return span._replace(kind="rule", chance=min(1, 2 * span.chance))
     if span.kind == "fact" and _has(r"\b(but|just|please) call me \w+\W*$", quoted):
         return span._replace(kind="rule")
+    if span.kind == "fact" and len(quoted) <= TERSE and _starts(_HANDED_IN, quoted):
+        return span._replace(kind="done")
     return span._replace(kind="fact") if span.kind == "done" and _starts(_STATE, quoted) else span
 
 
@@ -66,11 +72,14 @@ def is_sure(span: Span, text: str) -> bool:
         " " not in quoted and len(text) > 20
     )
     is_chatter = SMALL_TALK.issuperset(terms(quoted)) and not _has(r"\byou", quoted)
+    is_chatter = is_chatter and not settles_a_matter(quoted)
     if is_fragment or is_chatter or _starts(_QUESTION, quoted):
         return False
     if _has(_LASTING, text[max(0, span.start - 60) : span.end]):
         return span.chance >= (SURE_IN_A_LONG_MESSAGE if len(text) > SHORT else SURE["rule"])
-    if _starts(_WISH, quoted) or _has(_ONE_ERRAND, quoted):
+    if _has(rf"{_LASTING}[^\n]*:\n", text[max(0, span.start - SHORT) : span.start]):
+        return span.chance >= SURE_OF_A_MATTER  # An item of a list that was announced as lasting.
+    if _starts(f"{_WISH}|{_GREETING}", quoted) or _has(_ONE_ERRAND, quoted):
         return False
     if "?" in text[: span.start] and len(text) <= SHORT:
         return span.chance >= SURE_BESIDE_A_TASK
@@ -83,6 +92,16 @@ def is_sure(span: Span, text: str) -> bool:
 def gives_an_order(text: str) -> bool:
     """Tell whether a short message is worded as an order, whatever the turn before it said."""
     return len(text) <= SHORT and _starts(_ORDER, text)
+
+
+def corrects_a_number(text: str) -> bool:
+    """Tell whether a short message puts one number in the place of another."""
+    return len(text) <= SHORT and _has(_OTHER_NUMBER, text)
+
+
+def asks_about_another(query: str) -> bool:
+    """Tell whether "what do you know about ..." names something other than the user."""
+    return _has(_ABOUT_ANOTHER, query) and not _has(r"\babout (me|myself|us)\b", query)
 
 
 def corrected(clause: Clause) -> Clause:
