@@ -75,7 +75,7 @@ def revise(engine: Engine, asker: Asker, id: str, text: str) -> Fact | Instructi
             return _revise_instruction(engine, who, pinned[0], text)
     raise InputError(
         f"No current fact or instruction has the id {id!r}. "
-        "Take one from facts() or instructions()."
+        "Take one from facts() or instructions(). A team's are changed through athena.shared()."
     )
 
 
