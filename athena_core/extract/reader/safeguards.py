@@ -27,6 +27,7 @@ _WISH = r"i(['’]?d| would)? (like|want|need)\b(?!.*\b(you|answers?|repl\w+|res
 _GREETING = r"(hey|hi|hello)\b(?!.*\b(please|answers?|repl\w+|call me|use|don['’]?t|stop)\b)"
 _ONE_ERRAND = (
     r"when(ever)? you(['’]?re| are) (ready|done)|\b(this|that) (email|message|thread|one)\b"
+    r"|^(give|send|get|tell) me the .* (too|as well)\b"
 )
 _BAN = (
     r"(please )?(no more|(don['’]?t|do not|stop|quit)"
