@@ -218,3 +218,15 @@ def test_asking_about_someone_else_does_not_list_the_whole_profile(athena, clock
     text = sent(athena, "what do you know about my landlord")
 
     assert ("Oskar" in text, "counselling" in text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "question", ["remind me which bistro you suggested for dinner?", "what time do i usually eat?"]
+)
+def test_a_question_about_what_was_said_is_not_sent_the_whole_profile(athena, clock, question):
+    tell(athena, clock, "I drive a Skoda.", "I use Fedora on my laptop.")
+    tell(athena, clock, "We usually eat at 7. Which bistro is good?", assistant("Try Chez Odile."))
+
+    text = sent(athena, question)
+
+    assert ("eat at 7" in text, "Fedora" in text) == (True, False)

@@ -12,12 +12,12 @@ from athena_core.extract.own_words import LONGEST, guarded, off_the_record, read
 from athena_core.extract.reader import labels
 from athena_core.extract.reader.network import Encoded, Network, load_network
 from athena_core.extract.reader.safeguards import (
-    asks_about_another,
     corrected,
     corrects_a_number,
     gives_an_order,
     is_sure,
     settled,
+    settled_need,
 )
 from athena_core.extract.reader.tagging import Span, clause_spans, marked, sigmoid, softmax
 from athena_core.extract.summary import summarise
@@ -77,11 +77,8 @@ class OnnxExtractor:
         kinds = softmax(head("need", mean))
         if head("foreign", mean)[0] > 0:  # Its guess is worth little, so lean towards the profile.
             kinds = (kinds + (np.array(NEEDS) == "profile")) / 2
-        chances = dict(zip(NEEDS, kinds.tolist(), strict=True))
-        if asks_about_another(query):
-            chances.update(lookup=chances["lookup"] + chances["about_me"], about_me=0.0)
         return Need(
-            chances,
+            settled_need(dict(zip(NEEDS, kinds.tolist(), strict=True)), query),
             dict(zip(labels.FACETS, sigmoid(head("bearing", mean)).tolist(), strict=True)),
             quantise(head("request", mean)).tobytes(),
         )

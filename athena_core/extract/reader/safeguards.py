@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from athena_core.extract.directives import settles_a_matter
 from athena_core.extract.reader.tagging import Span
-from athena_core.readings import Clause
+from athena_core.readings import Clause, NeedKind
 from athena_core.text.lexicon import NEGATIONS, SMALL_TALK
 from athena_core.text.terms import terms
 
@@ -45,6 +45,12 @@ _ADDS = r"\b(also|as well|when i was|used to|years ago|(back )?in (19\d\d|20[01]
 _CHANGES = r"\b(now|these days)\W*$"
 _OTHER_NUMBER = r"\b(is|was|it['’]?s|should be|meant)\b[^.?]{0,20}\d\S* not (the |on |at )?\S?\d"
 _ABOUT_ANOTHER = r"\babout (my|our|his|her|their|the) (?!life|self|pref|back|prof|user)"
+_LOOKING_BACK = (
+    r"\b(you (mentioned|said|told me|recommended|suggested)|we (talked about|discussed)"
+    r"|our (previous|earlier|last) (chat|conversation)|remind me (of|what|which|who|where|when)"
+    r"|(what (time|day)|how (often|much time))\b.{0,20}\bdo i|do i (usually|normally))\b"
+    r"|^do i (have|own) (a|an|any)\b"
+)
 _PUBLIC = {"works as": "work", "works at": "work", "studies": "work", "lives in": "home"}
 
 
@@ -100,9 +106,15 @@ def corrects_a_number(text: str) -> bool:
     return len(text) <= SHORT and _has(_OTHER_NUMBER, text)
 
 
-def asks_about_another(query: str) -> bool:
-    """Tell whether "what do you know about ..." names something other than the user."""
-    return _has(_ABOUT_ANOTHER, query) and not _has(r"\babout (me|myself|us)\b", query)
+def settled_need(chances: dict[NeedKind, float], query: str) -> dict[NeedKind, float]:
+    """Return the chance of each need, with "lookup" where the wording asks for what was said."""
+    mistaken: list[NeedKind] = []
+    if _has(_ABOUT_ANOTHER, query) and not _has(r"\babout (me|myself|us)\b", query):
+        mistaken.append("about_me")
+    if _has(_LOOKING_BACK, query) and not _has(r"\b(should|need|suggest|recommend)\b", query):
+        mistaken += ["profile", "nothing"]
+    lookup = chances["lookup"] + sum(chances[kind] for kind in mistaken)
+    return {**chances, **dict.fromkeys(mistaken, 0.0), "lookup": lookup}
 
 
 def corrected(clause: Clause) -> Clause:
