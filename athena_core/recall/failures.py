@@ -40,7 +40,7 @@ def is_quoted(errors: Sequence[str], said: Set[str]) -> bool:
     """Tell whether a text's terms hold most of a line of an error, a phrase of it, or its code."""
     for line in errors:
         own = [t for t in terms(line[:400]) if t not in _GENERIC and not t.isdigit()]
-        shared = said.intersection(own)
+        shared = said & set(own)
         runs = "".join("x" if term in said else " " for term in own)
         codes = (word for word in line[:400].split() if len(word) > 5 and _is_code(word))
         if (

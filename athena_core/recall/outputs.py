@@ -75,7 +75,7 @@ def key_lines(result: Message, wanted: Set[str], length: int) -> str:
     if len(text) <= length:
         return " ".join(text.split())
     lines = _lines(text if len(text) <= _SEARCHED else f"{text[:_SEARCHED]}\n{text[-_END:]}")
-    held = [wanted.intersection(terms(line)) if wanted else set() for line in lines]
+    held = [wanted & set(terms(line)) if wanted else wanted for line in lines]
     counts = Counter(term for found in held for term in found)
     rare = [sum(counts[term] <= 3 for term in found) for found in held]
     matching = [lines[n] for n in sorted(range(len(lines)), key=lambda n: -rare[n])[:3] if rare[n]]
