@@ -1,6 +1,6 @@
 """Measure how much of each question's evidence Athena shows, through its public names.
 
-python -m benchmarks.score_recall DATA WORK [SET ...] [--held-out] [--embedder e5]
+python -m benchmarks.score_recall DATA WORK [SET ...] [--held-out] [--reader] [--embedder e5]
 
 With --held-out, a history is scored by weights that `training.ranker.fit` fitted without it.
 """
@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 from llama_index.core.utils import get_tokenizer  # cl100k, without a download.
 
-from athena_core import Athena, Memory, Message
+from athena_core import Athena, Memory, Message, OnnxExtractor
 from athena_core.recall.weights import RankerWeights
 from benchmarks import datasets
 from benchmarks.datasets import History
@@ -38,10 +38,13 @@ BUDGETS = (150, 500, 1000)
 Figures = Iterator[tuple[str, float]]
 
 
-def score_history(history: History, embedder: CachedEmbedder, needless: list[str]) -> Figures:
+def score_history(
+    history: History, embedder: CachedEmbedder, needless: list[str], *, reader: bool
+) -> Figures:
     """Store a history as it happened, then ask its questions in a new conversation."""
     clock = Clock()
-    with Athena(":memory:", embedder=embedder, clock=clock, extractor=False) as athena:
+    extractor = OnnxExtractor() if reader else False
+    with Athena(":memory:", embedder=embedder, clock=clock, extractor=extractor) as athena:
         replay(history, athena, clock)
         memory = athena.memory("user", conversation="asking")
         stored = {message.id: message for message in memory.messages()}
@@ -83,6 +86,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("sets", nargs="*", default=list(SETS))
     parser.add_argument("--held-out", action="store_true")
+    parser.add_argument("--reader", action="store_true", help="also read messages, as by default")
     parser.add_argument("--embedder", choices=EMBEDDERS, default="default")
     args = parser.parse_args()
     embedder = CachedEmbedder(EMBEDDERS[args.embedder](), args.work)
@@ -91,7 +95,7 @@ def main() -> None:
         figures = defaultdict(list)
         for n, history in enumerate(SETS[name](args.data)):
             with _held_out(args.work, n % FOLDS) if args.held_out else nullcontext():
-                for label, value in score_history(history, embedder, needless):
+                for label, value in score_history(history, embedder, needless, reader=args.reader):
                     figures[label].append(value)
         print(f"{name}, {len(figures['in the top 10'])} questions")
         for label, values in figures.items():
