@@ -83,7 +83,8 @@ def recall(
                 question, before=earlier[-_FOLLOWED:], seen_numbers={m.number for m in seen}
             )
             ranking = _rank(indexes, here, k=max(10, budget // 20))
-            offering = Offering(engine, session, here, audience, intent, budget)
+            reader = replace(audience, reads_a_team=who.scope == SHARED)
+            offering = Offering(engine, session, here, reader, intent, budget)
             is_opening = who == asker.who and not earlier
             offered.append(
                 offering.gather(asker, ranking, nearer, share=share, is_opening=is_opening)

@@ -27,7 +27,7 @@ HEAT_BONUS = 0.5
 HARMFUL = 1.4
 # A private fact needs two kinds of evidence: that its facet bears on the request, and that the
 # request needs this very fact. Their log-odds are added. A message has only the first.
-PRIVATE_FOUND, PRIVATE_BEARS = -4.4, 0.3
+PRIVATE_FOUND, PRIVATE_BEARS, PRIVATE_MAY_BEAR = -4.4, 0.3, 0.04
 _CHARACTERS_A_TOKEN = 3.5
 
 
@@ -40,21 +40,26 @@ class Audience:
     speaker: str
     """The case-folded name of whoever asks; empty if they gave none."""
     user: str
+    reads_a_team: bool = False
+    """What an operator shares with a team, such as a price, is nobody's private matter."""
 
     def may_see(self, run: Run, odds: float | None = None) -> bool:
         """Tell whether a statement may be sent. A private one must bear on the request.
 
         `odds` is how likely the request is to need this very statement, where that is known.
         """
-        if run.clause.facet not in PRIVATE_FACETS:
+        if self.reads_a_team or run.clause.facet not in PRIVATE_FACETS:
             return True
         if not self._is_speaker_of(run):
             return False
         bearing = self.need.facets.get(run.clause.facet, 0)
         if odds is None:
             return bearing >= PRIVATE_BEARS or self._asks_for(run)
-        both = odds + math.log(max(bearing, 1e-6) / max(1 - bearing, 0.1))
-        return (odds >= FOUND and both >= PRIVATE_FOUND) or self._asks_for(run)
+        # What is unsure is quoted whole, so its odds may be owed to its other words.
+        least = PRIVATE_BEARS if run.clause.kind == "unsure" else PRIVATE_MAY_BEAR
+        is_needed = odds >= FOUND and bearing >= least
+        is_needed = is_needed and odds + math.log(bearing / max(1 - bearing, 0.1)) >= PRIVATE_FOUND
+        return is_needed or self._asks_for(run)
 
     def may_find(self, run: Run) -> bool:
         """The same for words that matched. A question about the past finds whatever it matches."""

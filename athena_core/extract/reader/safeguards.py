@@ -82,10 +82,10 @@ def is_sure(span: Span, text: str) -> bool:
     is_chatter = is_chatter and not settles_a_matter(quoted)
     if is_fragment or is_chatter or _starts(_QUESTION, quoted):
         return False
-    if _has(_LASTING, text[max(0, span.start - 60) : span.end]):
-        return span.chance >= (SURE_IN_A_LONG_MESSAGE if len(text) > SHORT else SURE["rule"])
     if _has(rf"{_LASTING}[^\n]*:\n", text[max(0, span.start - SHORT) : span.start]):
         return span.chance >= SURE_OF_A_MATTER  # An item of a list that was announced as lasting.
+    if _has(_LASTING, text[max(0, span.start - 60) : span.end]):
+        return span.chance >= (SURE_IN_A_LONG_MESSAGE if len(text) > SHORT else SURE["rule"])
     if _starts(f"{_WISH}|{_GREETING}", quoted) or _has(_ONE_ERRAND, quoted):
         return False
     if "?" in text[: span.start] and len(text) <= SHORT:
