@@ -28,7 +28,9 @@ def progress_bar(
 
     is_drawn = sys.stderr.isatty()
     pause, shown = _REDRAW if is_drawn else _LOG_EVERY, time.monotonic()
-    with Progress(console=console(stderr=True), transient=True, disable=not is_drawn) as bar:
+    screen = console(stderr=True)
+    screen.quiet = not is_drawn  # Some versions of rich end even a disabled bar with a blank line.
+    with Progress(console=screen, transient=True, disable=not is_drawn) as bar:
         task = bar.add_task(title, total=None)
 
         def update(done: int, total: int) -> None:
