@@ -25,7 +25,7 @@ from athena_core.storage.conversations import Conversation, Conversations
 from athena_core.storage.database import ConnectionLostError
 from athena_core.storage.log import Log, Prepared
 from athena_core.storage.owners import Owner, Who
-from athena_core.text.copies import BLANK
+from athena_core.text.blanking import BLANK
 from athena_core.validation import SYSTEM_ROLES
 
 Choose = Callable[[Log], list[Message]]

@@ -11,8 +11,8 @@ from athena_core.engine.session import UserSession
 from athena_core.recall.term_search import LaterReplies
 from athena_core.records import Message
 from athena_core.storage.log import Logged
+from athena_core.text.blanking import LEAST_WORDS, Originals, count_words, excerpts, spellings
 from athena_core.text.content import OPENING, safe, text_of, without_contexts
-from athena_core.text.copies import LEAST_WORDS, Originals, count_words, excerpts, spellings
 from athena_core.text.lexicon import SMALL_TALK
 from athena_core.text.sentences import sentences
 from athena_core.text.terms import terms, words

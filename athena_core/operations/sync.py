@@ -9,7 +9,7 @@ from athena_core.operations.forget import forgotten_among
 from athena_core.records import Message
 from athena_core.storage.codec import hash_of
 from athena_core.storage.log import Log, Mark
-from athena_core.text.copies import BLANK
+from athena_core.text.blanking import BLANK
 from athena_core.validation import SYSTEM_ROLES
 
 _RUN = 8  # Messages compared to choose between two places where a history could start.
