@@ -96,7 +96,7 @@ class Offering:
             return _labelled(offerings, self._origin) if self._origin else offerings
         passages = coverage.matches(ranking, offers, intent.form)
         if nearer.facts and not self._origin:
-            passages = {o: e for o, e in passages.items() if not self._is_outranked(e, nearer)}
+            passages = self._not_outranked(passages, nearer)
         if intent.form is Form.MATCHES and audience.chance("profile") >= 0.5 and share:
             # Advice needs the profile and what matches, and nothing merely to fill the budget.
             near = {offer.number + step for offer in best for step in (0, 1)}
@@ -124,7 +124,7 @@ class Offering:
             statements=list(passages.values()) if intent.form is not Form.MATCHES else [],
             leading=leading if may_lead else [],
             profile=self._profile(offers, nearer, share) if self._settings.profile else [],
-            linked=list(map(self._with_changes, *self._from_graph())),
+            linked=self._from_graph(),
             passages=list(passages.values()),
             opening=list(self._unasked_topics(asked=False))
             if is_opening and self._settings.profile and is_greeting
@@ -134,9 +134,13 @@ class Offering:
             nearer.facts += self._knowledge.current("fact", self._now)
         return _labelled(offerings, self._origin) if self._origin else offerings
 
-    def _is_outranked(self, passage: Entry, nearer: "Nearer") -> bool:
-        runs = [run for id in passage.item.sources for run in self._knowledge.runs_in(id)]
-        return len(without_rivals(runs, nearer.facts)) < len(runs)
+    def _not_outranked(self, passages: dict[Offer, Entry], nearer: "Nearer") -> dict[Offer, Entry]:
+        stated = {
+            offer: [run for id in entry.item.sources for run in self._knowledge.runs_in(id)]
+            for offer, entry in passages.items()
+        }
+        kept = set(without_rivals((run for runs in stated.values() for run in runs), nearer.facts))
+        return {offer: passages[offer] for offer, runs in stated.items() if kept.issuperset(runs)}
 
     def _requests(self, asker: Asker, nearer: "Nearer") -> tuple[int, list[Entry]]:
         count, wanted = self._instructions.by_need(
@@ -197,7 +201,7 @@ class Offering:
             for one, reason in group
         ]
 
-    def _from_graph(self) -> tuple[list[Run], list[str]]:
+    def _from_graph(self) -> list[Group]:
         """Return what the graph knows around the things that the question names."""
         named = self._knowledge.fold.graph.named_in(self._question.text)
         owner, limit = self._tables.owner, 6 * _FEW_RELATIONS
@@ -205,12 +209,11 @@ class Offering:
         if len(relations) > _FEW_RELATIONS:
             relations = _following(relations, set(islice(self.matches, RETRIEVED)))
         stated = ((r.text, run) for r in relations for run in self._knowledge.runs_in(r.sources[0]))
-        runs = [
-            run
+        return [
+            self._with_changes(run, "linked in the graph to a name in the question")
             for run in dict.fromkeys(run for text, run in stated if run.text == text)
             if self._audience.may_see(run)
         ]
-        return runs, ["linked in the graph to a name in the question"] * len(runs)
 
     def _matching_topics(self, best: Sequence[Offer]) -> Iterator[Entry]:
         """Yield the open items of the chains that match, and how often their topic has come up."""

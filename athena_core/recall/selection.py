@@ -43,6 +43,14 @@ class Audience:
     reads_a_team: bool = False
     """What an operator shares with a team, such as a price, is nobody's private matter."""
 
+    @property
+    def asks_what_is_known(self) -> bool:
+        return self.chance("about_me") >= 0.5
+
+    @property
+    def asks_about_the_past(self) -> bool:
+        return self.chance("lookup", "overview") >= 0.3
+
     def may_see(self, run: Run, odds: float | None = None) -> bool:
         """Tell whether a statement may be sent. A private one must bear on the request.
 
@@ -63,7 +71,7 @@ class Audience:
 
     def may_find(self, run: Run) -> bool:
         """The same for words that matched. A question about the past finds whatever it matches."""
-        is_about_the_past = self.chance("lookup", "overview") >= 0.3 or not self.need.kinds
+        is_about_the_past = self.asks_about_the_past or not self.need.kinds
         return self.may_see(run) or (self._is_speaker_of(run) and is_about_the_past)
 
     def chance(self, *kinds: str) -> float:
@@ -79,12 +87,12 @@ class Audience:
         asked = self.terms - SMALL_TALK
         is_quoted = run.clause.harm < 1 and len(asked) > 1 and asked <= run.terms
         is_named = is_quoted or 2 * len(value & asked) > len(value)
-        return is_named or self.chance("about_me") >= 0.5
+        return is_named or self.asks_what_is_known
 
 
 def profile_share(audience: Audience, budget: int) -> int:
     """Return how many tokens a request's profile may claim before the matching messages do."""
-    if audience.chance("about_me") >= 0.5:
+    if audience.asks_what_is_known:
         return budget
     lead = audience.chance("profile", "about_me") - audience.chance("lookup", "overview") / 2
     wanted = min(1.0, max(0.0, (lead - 0.06) / 0.2))
@@ -118,7 +126,7 @@ def choose_profile(
     odds = own_odds + HEAT_BONUS * heats
     for row in np.isin(numbers, list(matches)).nonzero()[0].tolist():
         odds[row] += MATCH_BONUS * matches[numbers[row]]
-    is_about_me = audience.chance("about_me") >= 0.5
+    is_about_me = audience.asks_what_is_known
     told: set[Run] = set()
 
     def offered(rows: np.ndarray, order: np.ndarray, why: str) -> Iterator[tuple[Run, str]]:
@@ -141,7 +149,7 @@ def choose_profile(
         yield from offered(np.arange(len(odds)), coldness / 1e6 - harms, "part of the profile")
         return
     if not share:
-        bar = ANSWERS if audience.chance("lookup", "overview") >= 0.3 else UNASKED
+        bar = ANSWERS if audience.asks_about_the_past else UNASKED
         yield from offered((odds >= bar).nonzero()[0], -odds, "a fact that bears on the request")
         return
     room = share / 2 * _CHARACTERS_A_TOKEN
