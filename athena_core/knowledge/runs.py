@@ -31,7 +31,12 @@ class Run:
     """Later runs that may have changed it, the successor among them."""
     amends: "Run | None" = None
     """The earlier run that it most likely changes."""
-    _has_days: dict[int, bool] = field(default_factory=dict, init=False, repr=False)
+
+    def repeat(self, statement: Statement) -> None:
+        """Take another statement that says the same."""
+        self.statements.append(statement)
+        for stale in ("worded", "text", "sources", "speaks_of_days"):
+            vars(self).pop(stale, None)
 
     @cached_property
     def clause(self) -> Clause:
@@ -62,29 +67,26 @@ class Run:
     def is_negated(self) -> bool:
         return is_negated(self.clause.text)
 
-    @property
+    @cached_property
     def speaks_of_days(self) -> bool:
-        """Whether its text names a period. That is kept until it has another statement."""
-        if (count := len(self.statements)) not in self._has_days:
-            self._has_days = {count: any(phrases(self.text))}
-        return self._has_days[count]
+        return any(phrases(self.text))
 
     @property
     def id(self) -> str:
         first = self.statements[0]
         return stable_id("fact", first.source, first.clause.text)
 
-    @property
+    @cached_property
     def worded(self) -> Statement:
         """The statement that is quoted: one that was remembered, or else the fullest."""
         return max(self.statements, key=lambda s: (s.remembered, len(s.clause.text)))
 
-    @property
+    @cached_property
     def text(self) -> str:
         clause = self.worded.clause
         return f"({clause.question}) {clause.text}" if clause.question else clause.text
 
-    @property
+    @cached_property
     def sources(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(statement.source for statement in self.statements))
 

@@ -69,7 +69,7 @@ class Timeline:
         """Take the next statement, and return the run that it joins or, if `is_new`, starts."""
         run, kind = Run([statement], subject, len(self.runs)), statement.clause.kind
         if not is_new and (repeated := self._repeated(run)):
-            repeated.statements.append(statement)
+            repeated.repeat(statement)
             run = repeated
         else:
             self.runs.append(run)

@@ -14,13 +14,13 @@ from athena_core.recall.intents import Form
 from athena_core.recall.layout import Entry
 from athena_core.recall.outline import (
     Step,
+    between_people,
     favour_news,
-    has_trait,
-    is_between_people,
-    is_from_person,
+    from_people,
     spread,
     steps_in_period,
     steps_on_subject,
+    with_trait,
 )
 from athena_core.recall.question import Question
 from athena_core.recall.ranking import FRAMING_TOKENS, Offer, Ranking
@@ -100,7 +100,8 @@ class Coverage:
 
         They bear on advice more than their words show, so the ranking often puts them low.
         """
-        offers = [o for o in self._wider if has_trait(self._index, o.number, "taste")]
+        tastes = with_trait(self._index, [offer.number for offer in self._wider], "taste")
+        offers = [offer for offer in self._wider if offer.number in tastes]
         offers = sorted(offers, key=lambda offer: -offer.score)[: 8 * _PREFERENCES]
         logged = self._log.numbered({offer.number for offer in offers}) if offers else {}
         found = (
@@ -151,23 +152,26 @@ class Coverage:
         self, offers: Sequence[Offer], form: Form
     ) -> Iterator[tuple[Offer, Entry]]:
         budget, quote = self._budget, self._quote
-        is_person = {o.number: is_from_person(self._index, o.number) for o in offers}
+        people = from_people(self._index, [offer.number for offer in offers])
         share = WHOLE_SHARE if form is Form.MATCHES else WHOLE_SHARE_OF_STATEMENTS
         room = max(share * budget, min(LEAST_WHOLE, _MOST_OF * budget))
         if form is Form.METHOD:
             room = WHOLE_SHARE_OF_METHOD * budget
         whole: list[Offer] = []
+        rest: list[Offer] = []
         for offer in offers:
             is_best = (offer.score == 1 or not whole) and offer.tokens <= _MOST_OF * budget
-            is_wanted = is_person[offer.number] or form is not Form.STATEMENTS
+            is_wanted = offer.number in people or form is not Form.STATEMENTS
             if is_best or (is_wanted and room > 0 and offer.tokens <= max(room, SHORT)):
                 whole.append(offer)
                 room -= offer.tokens + FRAMING_TOKENS
-        rest = [o for o in offers if o not in whole and (is_person[o.number] or o.matched)]
-        kept = set(filter(self._is_best_whole, rest))
+            elif offer.number in people or offer.matched:
+                rest.append(offer)
+        kept = self._best_whole(rest)
         worths = {o: _worth(o, o.tokens if o in kept else min(o.tokens, SHORT)) for o in rest}
-        for offer in rest if form is Form.STATEMENTS else ():
-            worths[offer] *= _WITH_A_NUMBER if has_trait(self._index, offer.number, "number") else 1
+        if form is Form.STATEMENTS:
+            numeric = with_trait(self._index, [offer.number for offer in rest], "number")
+            worths.update((o, _WITH_A_NUMBER * worths[o]) for o in rest if o.number in numeric)
         rest.sort(key=lambda offer: -worths[offer])
         rest = rest[: budget // (STEP // 2) + 1]
         logged = self._log.numbered({offer.number for offer in (*whole, *rest)})
@@ -180,7 +184,7 @@ class Coverage:
         for offer in rest:
             how = None if offer in kept else trim if offer.tokens <= SHORT else shorten
             entry = quote(logged[offer.number], offer, how)
-            if entry and (is_person[offer.number] or self._has_wanted_terms(entry)):
+            if entry and (offer.number in people or self._has_wanted_terms(entry)):
                 yield offer, entry
 
     def _exchanges(self, offers: Sequence[Offer], shown: set[int]) -> Iterator[tuple[Offer, Entry]]:
@@ -210,7 +214,7 @@ class Coverage:
             one, score = logged[step.number], step.score / (steps[0].score or 1)
             offer = _all_of(one, min(score, 1), step.why)
             entry = self._quoter.passage(one, offer, shorten)
-            if entry and one.message.name and self._is_best_whole(offer):
+            if entry and one.message.name and self._best_whole([offer]):
                 entry = self._quoter.passage(one, offer)
             if not entry or (text := (entry.day, entry.label, entry.item.text)) in texts:
                 continue
@@ -237,9 +241,10 @@ class Coverage:
             if entry := self._quoter.passage(reply, offer, shorten, request=[request.number]):
                 yield offer, entry
 
-    def _is_best_whole(self, offer: Offer) -> bool:
+    def _best_whole(self, offers: Sequence[Offer]) -> set[Offer]:
         """What people tell each other is not padded with requests, so little can be spared."""
-        return offer.tokens <= 2 * SHORT and is_between_people(self._index, offer.number)
+        between = between_people(self._index, [offer.number for offer in offers])
+        return {o for o in offers if o.tokens <= 2 * SHORT and o.number in between}
 
     def _has_wanted_terms(self, entry: Entry) -> bool:
         return not self._wanted.isdisjoint(terms(entry.item.text))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence, Set
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -109,23 +110,23 @@ def spread(steps: Sequence[Step]) -> Iterator[Step]:
     return (ranked[n] for n in sorted(range(len(ranked)), key=lambda n: -worths[n]))
 
 
-def is_from_person(index: MessageIndex, number: int) -> bool:
-    """Tell whether an indexed message is a user's or a note, and not an assistant's or a tool's."""
-    return bool(index.records["role"][index.numbers[: index.size].searchsorted(number)] < ASSISTANT)
+def from_people(index: MessageIndex, numbers: Sequence[int]) -> set[int]:
+    """Return those of some indexed messages that are a user's or a note."""
+    rows = index.numbers[: index.size].searchsorted(numbers)
+    return set(compress(numbers, (index.records["role"][rows] < ASSISTANT).tolist()))
 
 
-def is_between_people(index: MessageIndex, number: int) -> bool:
-    """Tell whether a message is a person's, and neither an assistant nor a tool spoke after it."""
-    row = index.numbers[: index.size].searchsorted(number)
-    roles = index.records["role"][[row, index.links[index.links[row, TURN], NEXT_TURN]]]
-    return bool(roles.max() < ASSISTANT)
+def between_people(index: MessageIndex, numbers: Sequence[int]) -> set[int]:
+    """Return those that are a person's, where neither an assistant nor a tool spoke next."""
+    rows = index.numbers[: index.size].searchsorted(numbers)
+    roles = index.records["role"][np.array([rows, index.links[index.links[rows, TURN], NEXT_TURN]])]
+    return set(compress(numbers, (roles.max(axis=0) < ASSISTANT).tolist()))
 
 
-def has_trait(index: MessageIndex, number: int, trait: str) -> bool:
-    """Tell whether a message is a person's, and has a word of one of TRAITS."""
-    if not is_from_person(index, number):
-        return False
-    return bool(index.records["traits"][index.rows_of([number]), TRAITS.index(trait)].any())
+def with_trait(index: MessageIndex, numbers: Sequence[int], trait: str) -> set[int]:
+    """Return those that are a person's, and have a word of one of TRAITS."""
+    rows = np.array(index.rows_of(list(from_people(index, numbers))), np.intp)
+    return set(index.numbers[rows[index.records["traits"][rows, TRAITS.index(trait)] > 0]].tolist())
 
 
 def _shares_held(index: MessageIndex, numbers: Sequence[int], wanted: Set[str]) -> np.ndarray:
