@@ -16,6 +16,7 @@ from athena_core.text.terms import terms
 CHARACTERS_A_TOKEN = 4.3
 _READ = 6000  # Characters of a long text that an excerpt is chosen from.
 _LONGEST = 320  # A longer sentence is cut, at a comma if there is one.
+_RUN_ON, _LEAST_CLAUSE = 130, 45  # Characters.
 _CONSIDERED = 12  # Sentences.
 _SELF_CONTAINED = 7  # A statement of this many terms needs no question after it to have a subject.
 
@@ -39,6 +40,9 @@ _REQUEST = (
 )
 _CLOSING_REQUEST = re.compile(rf"(?i)(?:,| [-–—]) (?:(?:and|but|so) )*{_REQUEST}")
 _OPENING_REQUEST = re.compile(rf"(?i)(?:(?:and|but|so|also),? )*{_REQUEST}")
+_NEXT_CLAUSE = re.compile(
+    rf"(?i)(?<=,) (?=(?:and|but|so|which|since|because|considering|especially|given)\b|{_REQUEST})"
+)
 _PREFERENCE = re.compile(
     r"(?i)\bI (?:\w+ly |always |much |do |don['’]t )?"
     r"(?:prefer|like|love|enjoy|hate|dislike|avoid|can['’]t stand)\b|\bI(?:['’]d| would) rather\b"
@@ -63,6 +67,7 @@ _DRAFT = re.compile(r'^["“]|\b(?:[Mm]y|I (?:am|have|was))\b')
 _ABOUT_THE_REPLY = re.compile(
     r"(?i)\b(?:here(?:['’]s| is| are)|let(?:['’]s| me| us)|feel free|if you have any|would you like"
     r"|(?:these|this|the following) (?:\w+ )?(?:steps|tips|strategies|approach|plan|changes))\b"
+    r"|^by \w+ing\b"
 )
 
 
@@ -86,7 +91,7 @@ def key_sentences(text: str, wanted: Set[str], tokens: float) -> str:
     "Actually" stays with the one before it.
     """
     whole = sentences(" \n".join(filter(None, _part_with(text, wanted).splitlines())))
-    found = [_read(_without_request(sentence, wanted)) for sentence in whole]
+    found = [_read(part) for one in whole for part in _clauses(_without_request(one, wanted))]
     wanted = wanted - _FILLER
     room, chosen, told = tokens * CHARACTERS_A_TOKEN, set[int](), set[str]()
 
@@ -102,7 +107,7 @@ def key_sentences(text: str, wanted: Set[str], tokens: float) -> str:
     left = set(sorted(places, key=worth, reverse=True)[:_CONSIDERED])
     while left and room > 0:
         left.remove(best := max(left, key=lambda place: (worth(place), -place)))
-        is_revised = any(_REVISING.match(after.text) for after in found[best + 1 : best + 2])
+        is_revised = any(_revises(after.text) for after in found[best + 1 : best + 2])
         group = {best, best + 1} - chosen if is_revised else {best}
         size = sum(len(found[place].text) for place in group)
         if chosen and worth(best) < 1.5:
@@ -111,8 +116,10 @@ def key_sentences(text: str, wanted: Set[str], tokens: float) -> str:
             chosen, left, room = chosen | group, left - group, room - size
             told.update(*(found[place].terms | found[place].specifics for place in group))
     text = _joined((place, found[place].text) for place in sorted(chosen))
+    if chosen and (first := min(chosen)) and found[first - 1].text.endswith(","):
+        text = f"…{text}"
     is_cut = chosen and any(sentence.terms for sentence in found[max(chosen) + 1 :])
-    return f"{text.rstrip('.…')}…" if is_cut else text
+    return f"{text.rstrip('.,…')}…" if is_cut else text
 
 
 def without_requests(text: str, wanted: Set[str]) -> str:
@@ -157,7 +164,7 @@ def gist(reply: str, asked: str, tokens: float) -> str:
         return (value + min(len(specifics), 3)) / math.sqrt(len(text) + 60) * weights[place]
 
     chosen: list[int] = []
-    for_points = min(0.6 * room, sum(len(point) + 2 for point in points))
+    for_points = min(0.9 * room, sum(len(point) + 2 for point in points))
     for place in sorted(range(len(found)), key=worth, reverse=True)[:_CONSIDERED]:
         size = len(found[place].text)
         if found[place].terms and (not chosen or size <= room - for_points):
@@ -194,6 +201,24 @@ def _read(sentence: str) -> _Sentence:
         sentence = f"{head[:comma] if comma > 0 else head.rsplit(' ', 1)[0]}…"
     specifics = frozenset(_SPECIFIC.findall(sentence))
     return _Sentence(sentence, frozenset(terms(sentence)) - _FILLER, specifics)
+
+
+def _clauses(sentence: str) -> list[str]:
+    """Return a sentence or, if it runs on, its clauses."""
+    if len(sentence) <= _RUN_ON:
+        return [sentence]
+    first, *others = _NEXT_CLAUSE.split(sentence)
+    clauses = [first]
+    for other in others:
+        if min(len(clauses[-1]), len(other)) < _LEAST_CLAUSE:
+            clauses[-1] += f" {other}"
+        else:
+            clauses.append(other)
+    return clauses
+
+
+def _revises(sentence: str) -> bool:
+    return bool(_REVISING.match(sentence)) and not _OPENING_REQUEST.match(sentence)
 
 
 def _without_request(sentence: str, wanted: Set[str]) -> str:
