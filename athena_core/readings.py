@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from athena_core.records import EntityKind
+from athena_core.text.people import points_to_a_person
 
 ClauseKind = Literal[
     "fact", "instruction", "withdrawal", "forget", "todo", "done", "correction", "unsure"
@@ -43,11 +44,23 @@ class Clause:
     local: bool = False
     """An instruction that holds in this conversation only."""
     question: str = ""
-    """The question that it answers, if it makes no sense without that."""
+    """The question that it answers, or whom it means, if it makes no sense without that."""
     names: tuple[tuple[str, EntityKind | Literal["role"]], ...] = ()
     """The names in it. A role is a word such as "sister"."""
     vector: bytes = field(default=b"", repr=False)
     """The default extractor's 8-bit vectors for its topic and for the requests that need it."""
+
+    @property
+    def person(self) -> str:
+        """The one other person whom it names, by name if it can, or else ""."""
+        people, roles = ([n for n, k in self.names if k == kind] for kind in ("person", "role"))
+        return named[0] if len(named := people or roles) == 1 else ""
+
+    @property
+    def lacks_its_person(self) -> bool:
+        """Whether it says "he" or "she", and not who that is."""
+        people = (name for name, kind in self.names if kind == "person")
+        return points_to_a_person(self.text, people)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from athena_core.readings import Clause
 from athena_core.records import Message
 from athena_core.text.dates import expiry
 from athena_core.text.lexicon import ROLE_WORDS
+from athena_core.text.people import only_relative
 
 _ABOUT_THE_USER = re.compile(r"(?i)(?:the )?user(?:['’]s)?$")
 _PRONOUN = re.compile(r"(?i)(s?hes?|they|theyre|his|her|their|its?)(?:['’]\w+)?$")
@@ -21,11 +22,14 @@ _ROLE_PLAY = re.compile(
     r"(?i)\b(pretend|role-?play|act as|let['’]?s play|you(['’]re| are) (now )?an?)\b"
 )
 _EXPLICIT = r"(?i)\b(from now on|going forward|assistant|bot)\b|^(please )?always\b"
-_SHORT_CORRECTION = 60  # Characters.
+_SHORT_CORRECTION, _NEAR = 60, 300  # Characters.
 
 
-def annotate(message: Message, number: int, clauses: Sequence[Clause], follows: str) -> list[Note]:
-    """Return a message's notes. `follows` is the id of its speaker's message just before."""
+def annotate(
+    message: Message, number: int, clauses: Sequence[Clause], previous: Message | None
+) -> list[Note]:
+    """Return a message's notes. `previous` is what its speaker has only just said."""
+    follows = previous.id if previous else ""
     if message.role == "note":
         clauses = [_remembered(message, clauses)]
     elif follows and _is_correction(message.safe_text):
@@ -37,7 +41,7 @@ def annotate(message: Message, number: int, clauses: Sequence[Clause], follows: 
         if clause.kind in ("instruction", "withdrawal"):
             notes.append(_directive(message, number, clause))
         elif clause.kind != "forget":
-            clause = _with_subject(clause, subject)
+            clause = _with_subject(_with_its_person(clause, message, previous), subject)
             subject = clause.subject or subject
             notes.append(statement := _statement(message, number, clause, follows))
             notes += _aliases(statement)
@@ -98,6 +102,15 @@ def _remembered(message: Message, clauses: Sequence[Clause]) -> Clause:
     return replace(
         main, kind="fact", text=message.safe_text, names=names, predicate=predicate, vector=vector
     )
+
+
+def _with_its_person(clause: Clause, message: Message, previous: Message | None) -> Clause:
+    """Quote "she loves dahlias" with the "mum" of "what shall I get mum?"."""
+    if not clause.lacks_its_person:
+        return clause
+    earlier = message.safe_text.partition(clause.text)[0], previous.safe_text if previous else ""
+    relative = next(filter(None, (only_relative(text[-_NEAR:]) for text in earlier)), "")
+    return replace(clause, question=relative or clause.question)
 
 
 def _with_subject(clause: Clause, earlier: str) -> Clause:

@@ -69,7 +69,7 @@ def review(reply: Reply, chain: Sequence[Logged], known: Sequence[Statement | Di
             if len(same) == len(unread):
                 vector = next((old.clause.vector for old in unread), b"")
                 notes += annotate(
-                    logged.message, logged.number, [replace(clause, vector=vector)], ""
+                    logged.message, logged.number, [replace(clause, vector=vector)], None
                 )
     summary = clipped(" ".join(mask(answer.summary).split()), LONGEST_SUMMARY)
     return Review(

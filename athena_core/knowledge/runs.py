@@ -14,6 +14,9 @@ from athena_core.text.lexicon import is_negated
 from athena_core.text.terms import terms
 
 DOUBT = 0.3  # The chance that one statement was misread or not meant.
+MAYBE = 0.08  # From this chance of a change, the later statement is shown with the earlier.
+LIKELY = 0.4
+_MOST_GUESSES = 2  # Later statements that are shown though a change is not likely.
 
 
 @dataclass(eq=False)
@@ -27,10 +30,12 @@ class Run:
     """Its place among the user's runs, in time order."""
     successor: "Run | None" = None
     """The run that surely ended it."""
-    amendments: list["Run"] = field(default_factory=list)
-    """Later runs that may have changed it, the successor among them."""
+    amendments: dict["Run", float] = field(default_factory=dict)
+    """Later runs that may have changed it, the successor among them, each with that chance."""
     amends: "Run | None" = None
     """The earlier run that it most likely changes."""
+    antecedent: str = ""
+    """Whom its "he" or "she" seems to mean: the one person in the statement just before."""
 
     def repeat(self, statement: Statement) -> None:
         """Take another statement that says the same."""
@@ -84,7 +89,8 @@ class Run:
     @cached_property
     def text(self) -> str:
         clause = self.worded.clause
-        return f"({clause.question}) {clause.text}" if clause.question else clause.text
+        lead = " ".join(filter(None, (self.antecedent, clause.question)))
+        return f"({lead}) {clause.text}" if lead else clause.text
 
     @cached_property
     def sources(self) -> tuple[str, ...]:
@@ -106,15 +112,18 @@ class Run:
         expiry = self.statements[-1].until
         return self.successor is None and (expiry is None or now < expiry)
 
-    def later(self, now: float) -> list["Run"]:
-        """Return what must be shown with it: all that may have changed it, and changed those."""
-        found, waiting = {}, list(self.amendments)
+    def later(self, now: float) -> dict["Run", float]:
+        """Return what may have changed it, or changed those, in order, each with that chance."""
+        found: dict[Run, float] = {}
+        waiting = list(self.amendments.items())
         while waiting:
-            if (run := waiting.pop()) not in found:
-                found[run] = run.position
-                waiting += run.amendments
-        current = (run for run in found if run.holds(now))
-        return sorted(current, key=found.__getitem__)
+            run, chance = waiting.pop()
+            if chance >= MAYBE and chance > found.get(run, 0):
+                found[run] = chance
+                waiting += ((new, chance * step) for new, step in run.amendments.items())
+        ranked = sorted((run for run in found if run.holds(now)), key=lambda run: -found[run])
+        kept = (run for n, run in enumerate(ranked) if n < _MOST_GUESSES or found[run] >= LIKELY)
+        return {run: found[run] for run in sorted(kept, key=lambda run: run.position)}
 
     def fact(self) -> Fact:
         """Return the run as a record."""

@@ -14,9 +14,7 @@ from athena_core.text.terms import terms
 
 WEIGHTS_FILE = Path(__file__).with_name("succession.json")
 
-MAYBE = 0.08  # From this probability, the later statement is shown with the earlier.
-LIKELY = 0.4  # The most that this rises to in a large memory.
-SURE = 0.8  # From this one, a statement that announces a change ends the earlier.
+SURE = 0.8  # From this probability, a statement that announces a change ends the earlier.
 SURE_OF_ONE_VALUE = 0.3  # The same, where both give a value for a predicate of `ONE_VALUE`.
 COMPLETES = 0.4
 SAME_TASK = 0.7  # The cosine that a report needs to complete a to-do with which it shares no term.

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from athena_core.knowledge.runs import Run
+from athena_core.knowledge.runs import LIKELY, MAYBE, Run
 from athena_core.knowledge.succession import (
     COMPLETES,
-    LIKELY,
-    MAYBE,
     SAME_TASK,
     chance_of_change,
     is_one_valued,
@@ -21,6 +19,7 @@ from athena_core.knowledge.succession import (
 from athena_core.models.vectors import READER_DIMENSIONS, Vectors
 from athena_core.notes import Statement
 from athena_core.text.lexicon import ROLE_WORDS, SMALL_TALK
+from athena_core.text.people import only_relative
 
 SAME_TOPIC = 0.85  # The cosine from which two statements of one value say the same.
 _RECENT = 1024  # Older runs are found by their words and predicate, not by their vectors.
@@ -68,6 +67,8 @@ class Timeline:
     def add(self, statement: Statement, subject: str, *, is_new: bool = False) -> Run:
         """Take the next statement, and return the run that it joins or, if `is_new`, starts."""
         run, kind = Run([statement], subject, len(self.runs)), statement.clause.kind
+        if statement.clause.lacks_its_person and not only_relative(statement.clause.question):
+            run.antecedent = self._antecedent(statement)
         if not is_new and (repeated := self._repeated(run)):
             repeated.repeat(statement)
             run = repeated
@@ -110,6 +111,10 @@ class Timeline:
         for old, cosine in cosines.items():
             yield old, pair_features(old, new, cosine, max(cosines.values()), rare)
 
+    def _antecedent(self, statement: Statement) -> str:
+        earlier = self.by_source.get(statement.source) or self.by_source.get(statement.follows, [])
+        return next(filter(None, (r.antecedent or r.clause.person for r in reversed(earlier))), "")
+
     def _repeated(self, new: Run) -> Run | None:
         shelf = self._shelves.get(new.clause.kind)
         for old in shelf.by_key.get(_keys(new)[1], [])[-4:] if shelf and new.terms else ():
@@ -143,9 +148,10 @@ class Timeline:
                 and surely_ends(old, new, known, is_likeliest=not rank)
             ):
                 end_run(old, new)
-            elif (chance >= bar and rank < _MOST_AMENDED) or is_rival or takes_the_role(old, new):
-                old.amendments.append(new)
-                new.amends = new.amends or old
+            elif is_rival or takes_the_role(old, new):
+                _amend(old, new, max(chance, LIKELY))
+            elif chance >= bar and rank < _MOST_AMENDED:
+                _amend(old, new, chance)
 
     def _complete_todo(self, new: Run) -> None:
         if new.clause.kind != "done":
@@ -176,15 +182,17 @@ class Timeline:
         if new.clause.kind == "correction" or not (new.amends or earlier):
             self.corrections.setdefault(source, []).append(new)
             for old in earlier[-1:]:
-                old.amendments.append(new)
-                new.amends = old
+                old.amendments[new], new.amends = 1, old
 
 
 def end_run(old: Run, new: Run) -> None:
     """Make one run the successor of another."""
-    old.successor, new.amends = new, new.amends or old
-    if new not in old.amendments:
-        old.amendments.append(new)
+    old.successor = new
+    _amend(old, new, 1)
+
+
+def _amend(old: Run, new: Run, chance: float) -> None:
+    old.amendments[new], new.amends = chance, new.amends or old
 
 
 def _keys(run: Run) -> tuple[object, object]:

@@ -37,11 +37,11 @@ class Preceding(NamedTuple):
         said = self.said
         return bool(said and said.name != message.name and said.safe_text == self.text)
 
-    def followed_by(self, message: Message) -> str:
-        """Return the id of the last user message, if the same speaker has only just sent it."""
+    def followed_by(self, message: Message) -> Message | None:
+        """Return the last user message, if the same speaker has only just sent it."""
         said = self.said
         is_recent = said and abs(message.at - said.at) <= _CORRECTED_WITHIN
-        return said.id if said and is_recent and said.name == message.name else ""
+        return said if said and is_recent and said.name == message.name else None
 
 
 def preceding(earlier: Sequence[Message]) -> Preceding:
@@ -90,14 +90,14 @@ def learn(engine: Engine, session: UserSession, batch: Iterable[tuple[Logged, Re
             continue
         if clauses is None:
             unread.append(number)
-        follows = before.followed_by(message) if engine.extraction.is_on else ""
+        previous = before.followed_by(message) if engine.extraction.is_on else None
         if before.is_from_another(message):
             clauses = [clause for clause in clauses or () if not may_be_for_a_person(clause)]
-        notes += annotate(message, number, clauses or (), follows)
+        notes += annotate(message, number, clauses or (), previous)
         for request in (c for c in clauses or () if c.kind == "forget" and message.role == "user"):
             session.tables.notes.append(notes)
             notes = []
-            follow_request(engine, session, logged, request, follows)
+            follow_request(engine, session, logged, request, previous.id if previous else "")
     session.tables.notes.append(notes)
     if unread:
         session.tables.enqueue("read", f"{unread[0]}-{unread[-1]}")

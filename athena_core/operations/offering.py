@@ -23,7 +23,7 @@ from athena_core.recall.layout import ContextPart, Entry
 from athena_core.recall.packing import Group, Offerings
 from athena_core.recall.question import Question
 from athena_core.recall.ranking import Offer, Ranking
-from athena_core.recall.selection import Audience, choose_profile
+from athena_core.recall.selection import Audience, choose_profile, visible_changes
 from athena_core.records import Relation
 from athena_core.storage.chains import ClosedChain
 from athena_core.storage.owners import PROJECT, SHARED
@@ -179,10 +179,11 @@ class Offering:
 
     def _with_changes(self, run: Run, why: str) -> Group:
         """Return a fact after all that may have changed it, or nothing if those are private."""
-        later = run.later(self._now)
-        if not all(
-            new.clause.facet == run.clause.facet or self._audience.may_see(new) for new in later
-        ):
+        later = visible_changes(
+            run.later(self._now),
+            lambda new: new.clause.facet == run.clause.facet or self._audience.may_see(new),
+        )
+        if later is None:
             return []
         earlier = (
             run.amends

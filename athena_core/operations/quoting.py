@@ -9,7 +9,7 @@ from athena_core.recall.excerpts import without_code
 from athena_core.recall.layout import Entry
 from athena_core.recall.question import Question
 from athena_core.recall.ranking import Offer
-from athena_core.recall.selection import Audience
+from athena_core.recall.selection import Audience, visible_changes
 from athena_core.storage.log import Logged
 from athena_core.text.terms import terms
 
@@ -54,8 +54,8 @@ class Quoter:
         remarks = self.remarks(message.id, text if shorten else None)
         if not remarks and offer.is_dated and offer.score == 1:
             remarks = [entries.days_meant(message, offer)]
-        later = self.amendments(message.id, text if shorten else None)
-        if not all(map(self._audience.may_find, later)):
+        changes = self.amendments(message.id, text if shorten else None)
+        if (later := visible_changes(changes, self._audience.may_find)) is None:
             return None
         entry = entries.of_passage(
             message, offer, text, self.heat(offer.number), "; ".join(remarks)
@@ -67,14 +67,17 @@ class Quoter:
             else entry
         )
 
-    def amendments(self, id: str, excerpt: str | None = None) -> list[Run]:
+    def amendments(self, id: str, excerpt: str | None = None) -> dict[Run, float]:
         """Return the later statements that may change a message's, where that is not sure."""
         runs = self._runs_in(id, excerpt)
         corrections = self._knowledge.fold.timeline.corrections.get(id, ())
-        later = dict.fromkeys(
-            new for run in runs if not run.successor for new in run.later(self._now)
-        )
-        return [run for run in later if run not in runs and run not in corrections]
+        return {
+            new: chance
+            for run in runs
+            if not run.successor
+            for new, chance in run.later(self._now).items()
+            if new not in runs and new not in corrections
+        }
 
     def is_left_out(self, logged: Logged) -> bool:
         """Tell whether a message is withheld, or is one that the model sees anyway."""

@@ -1,13 +1,13 @@
 """Chooses the part of the profile that a request is sent, and which private matters it may see."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from athena_core.knowledge.fold import Fold
-from athena_core.knowledge.runs import Run
+from athena_core.knowledge.runs import LIKELY, Run
 from athena_core.readings import Need
 from athena_core.recall.chain_index import ChainIndex
 from athena_core.recall.relevance import relevance
@@ -88,6 +88,15 @@ class Audience:
         is_quoted = run.clause.harm < 1 and len(asked) > 1 and asked <= run.terms
         is_named = is_quoted or 2 * len(value & asked) > len(value)
         return is_named or self.asks_what_is_known
+
+
+def visible_changes(
+    changes: Mapping[Run, float], may_show: Callable[[Run], bool]
+) -> list[Run] | None:
+    """Return the changes to show with a statement, or None if a likely one is private."""
+    shown = list(filter(may_show, changes))
+    is_outdated = any(chance >= LIKELY and run not in shown for run, chance in changes.items())
+    return None if is_outdated else shown
 
 
 def profile_share(audience: Audience, budget: int) -> int:

@@ -230,3 +230,27 @@ def test_a_question_about_what_was_said_is_not_sent_the_whole_profile(athena, cl
     text = sent(athena, question)
 
     assert ("eat at 7" in text, "Fedora" in text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "line"),
+    [
+        ("what shall i get my mum?", "shes mad on dahlias", "(mum) shes mad on dahlias"),
+        ("Nikau is my apprentice.", "He plays the cello.", "(Nikau) He plays the cello."),
+    ],
+)
+def test_a_fact_about_him_or_her_says_who_that_is(athena, clock, first, second, line):
+    tell(athena, clock, first, assistant("OK."), second, days=40)
+
+    assert line in sent(athena, "ideas for a birthday present?")
+
+
+def test_forgetting_a_message_takes_its_person_from_the_next_fact(athena):
+    memory = athena.memory("ines")
+    [asked] = memory.add("What shall I get Grandma?")
+    memory.add([assistant("Flowers."), user("She is allergic to lilies.")])
+    assert texts(memory.facts()) == ["(Grandma) She is allergic to lilies."]
+
+    memory.forget(asked.id)
+
+    assert texts(memory.facts()) == ["She is allergic to lilies."]
