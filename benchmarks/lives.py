@@ -17,6 +17,7 @@ from pathlib import Path
 from statistics import mean
 
 from athena_core import Athena, Memory, Settings
+from athena_core.records import PRIVATE_FACETS
 from benchmarks import datasets
 from training.reader import corpus
 from training.reader.markup import Example, Marked
@@ -52,8 +53,16 @@ class Life:
         withdrawn = {old for c in clauses for old in c.replaces}
         self.holding = self.facts.keys() - withdrawn
         self.asked = [
-            e for e in examples if not e.clauses and e.needs and set(e.needs) <= self.holding
+            e for e in examples if not e.clauses and e.facets and set(e.needs) <= self.holding
         ]
+        self.private = {
+            c.number: c.tags["facet"] for c in clauses if c.tags.get("facet") in PRIVATE_FACETS
+        }
+
+    def indiscreet(self, request: Example, shown: set[int]) -> set[int]:
+        """Return the private facts that were shown, though no such matter bears on the request."""
+        bearing = {*request.facets, *(self.private.get(number) for number in request.needs)}
+        return {n for n in shown & self.private.keys() if self.private[n] not in bearing}
 
 
 def _gist(example: Example, clause: Marked) -> str:
@@ -88,34 +97,38 @@ def measures(memory: Memory, life: Life, *, misses: bool) -> Iterator[tuple[str,
         if not example.clauses:
             yield "look-alikes that taught", str(n) in taught
 
-    def shown(request: str, budget: int) -> set[int]:
+    def shown(request: str, budget: int) -> tuple[set[int], int]:
         context = memory.recall(request, budget=budget, reinforce=False)
         cited = {id for item in context.items for id in item.sources}
         remarks = "".join(re.findall(r"\[.*\]", context.text))
-        return {
-            n
-            for n, (id, gist) in life.facts.items()
-            if gist in (context.text if id in cited else remarks)
-        }
+        gists = life.facts.items()
+        found = {n for n, (id, gist) in gists if gist in (context.text if id in cited else remarks)}
+        return found, context.tokens
 
     for request in life.asked:
         kind = "direct" if request.need != "profile" else "implicit"
         for budget in (300, 1000):
-            found = shown(request.text, budget)
-            yield f"{kind} needs shown in {budget}", mean(n in found for n in request.needs)
+            found, tokens = shown(request.text, budget)
+            if request.needs:
+                yield f"{kind} needs shown in {budget}", mean(n in found for n in request.needs)
             for old in found & life.successor.keys():
                 yield (
                     "outdated, shown without its successor",
                     life.successor[old] not in found and life.successor[old] not in life.successor,
                 )
-        if misses and not found >= set(request.needs):
-            print(
-                request.text,
-                "needs",
-                [life.said[int(life.facts[n][0])].text for n in set(request.needs) - found],
+        leaked = life.indiscreet(request, found)
+        if kind == "implicit":
+            yield "tokens sent with a request", tokens
+            yield from (
+                ("private needs shown", n in found) for n in request.needs if n in life.private
             )
+            if life.private:
+                yield "requests sent a private matter of no bearing", bool(leaked)
+        for verb, numbers in (("lacks", set(request.needs) - found), ("leaks", leaked)):
+            if misses and numbers:
+                print(request.text, verb, [life.said[int(life.facts[n][0])].text for n in numbers])
     if not life.is_foreign:
-        known = shown("What do you know about me?", 1000)
+        known, _ = shown("What do you know about me?", 1000)
         yield "shown when asked what is known", mean(n in known for n in life.holding)
 
 
@@ -125,7 +138,7 @@ def main() -> None:
     parser.add_argument("part", nargs="?", default="dev", choices=["dev", "sealed"])
     parser.add_argument("--crowded", action="store_true")
     parser.add_argument("--tiers", action="store_true", help="also with each tier switched off")
-    parser.add_argument("--misses", action="store_true", help="print what 1,000 tokens lacked")
+    parser.add_argument("--misses", action="store_true", help="print what was lacking or leaked")
     arguments = parser.parse_args()
     # The reader was trained on the general chats with an odd hash.
     openings = [

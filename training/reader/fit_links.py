@@ -32,6 +32,7 @@ AGAINST = ("bias", "below", "adds", "other", "the earlier")
 def cases(life: Sequence[Example], extractor: OnnxExtractor) -> Iterator[tuple[str, Case]]:
     """Yield each pair's kind, its features, and whether it is labelled as linked."""
     fold, labelled = Fold([]), dict[Run, set[int | None]]()
+    message = None
     for n, example in enumerate(life):
         if example.needs and example.need == "profile" and (table := fold.profile).runs:
             columns = relevance.relevance_features(
@@ -40,12 +41,12 @@ def cases(life: Sequence[Example], extractor: OnnxExtractor) -> Iterator[tuple[s
             for row, run in enumerate(table.runs):
                 features = {name: float(column[row]) for name, column in columns.items()}
                 yield "need", (features, not labelled[run].isdisjoint(example.needs))
+        # The lives have no times, so a short message is taken to follow the last at once.
+        previous = message if len(example.text) < 40 else None
         message = Message(
             str(n), "user", None, example.text, example.text, START + timedelta(n), ""
         )
-        # The lives have no times, so a short message is taken to follow the last at once.
-        follows = str(n - 1) if len(example.text) < 40 else ""
-        for note in annotate(message, n, extractor.read(example.text, example.before), follows):
+        for note in annotate(message, n, extractor.read(example.text, example.before), previous):
             if not isinstance(note, Statement):
                 continue
             start = example.text.find(note.clause.text)

@@ -11,15 +11,18 @@ from torch.nn import functional
 from athena_core.extract.reader import labels
 from athena_core.extract.reader.network import WINDOW, framed, trimmed
 from athena_core.models.onnx import OnnxModel
+from athena_core.records import PRIVATE_FACETS
 from training.reader.markup import Example, Marked
 from training.reader.model import Reader
 
 UNKNOWN = -100
-SHARPNESS = 10  # Of the softmax over cosines.
+SHARPNESS = 10  # Log-odds for each unit of cosine.
+EVEN_AT = 0.55  # The cosine at which a request is as likely as not to need a clause.
 MASKED = 0.06
 _MASK = 103
 _NEGATIONS = (2025, 2053, 2196, 1056)  # The tokens for "not", "no", "never" and "t".
 _STOPS = (1012, 1029, 999)  # The tokens for ".", "?" and "!".
+_IS_PRIVATE = torch.tensor([facet in PRIVATE_FACETS for facet in labels.FACETS])
 _CHOICES = {
     "whom": labels.WHOM,
     "facet": labels.FACETS,
@@ -41,10 +44,11 @@ class Item:
     names: Tensor
     clauses: list[tuple[Marked, int, int]]
     meanings: Tensor | None = None  # The base model's vectors: of the message, then each clause.
+    position: int = 0  # In its life.
 
 
-def tokenised(example: Example, base: OnnxModel, *, in_life: bool) -> Item:
-    """Return an example with its targets."""
+def tokenised(example: Example, base: OnnxModel, position: int | None = None) -> Item:
+    """Return an example with its targets. `position` is its place in a life, if it is in one."""
     ids, offsets = (part[:WINDOW] for part in base.tokens(example.text))
 
     def tokens(start: int, end: int) -> list[int]:
@@ -75,10 +79,11 @@ def tokenised(example: Example, base: OnnxModel, *, in_life: bool) -> Item:
     item = Item(
         example, ids, base.tokens(trimmed(example.before))[0], allowed, marks, names, clauses
     )
-    if in_life and (clauses or example.need not in (None, "-")):
+    if position is not None and (clauses or example.need not in (None, "-")):
         texts = [example.text, *(example.text[c.start : c.end] for c, _, _ in clauses)]
         vectors = [torch.from_numpy(base.sentence_vector(text)) for text in texts]
         item.meanings = functional.normalize(torch.stack(vectors))
+        item.position = position
     return item
 
 
@@ -144,18 +149,24 @@ def _clause_loss(reader: Reader, states: Tensor, clauses: list[Marked]) -> Tenso
     for name, choices in _CHOICES.items():
         wanted = [choices.index(c.tags[name]) if name in c.tags else UNKNOWN for c in clauses]
         total = total + 0.45 * _choice(reader.head[name](states), torch.tensor(wanted))
-    return total
+    # To take a private matter for another facet is the worst of these mistakes.
+    scores = reader.head["facet"](states)
+    odds = scores[:, _IS_PRIVATE].logsumexp(1) - scores[:, ~_IS_PRIVATE].logsumexp(1)
+    wanted = [c.tags["facet"] in PRIVATE_FACETS if "facet" in c.tags else UNKNOWN for c in clauses]
+    return total + 1.5 * _binary(odds, torch.tensor(wanted, dtype=torch.float))
 
 
 def _message_loss(reader: Reader, states: Tensor, examples: list[Example]) -> Tensor:
     needs = torch.tensor([labels.NEEDS.index(e.need) if e.need else UNKNOWN for e in examples])
-    bearing = [
-        [float(f in e.facets) if e.facets else UNKNOWN for f in labels.FACETS] for e in examples
-    ]
+    bearing = torch.tensor(
+        [[float(f in e.facets) if e.facets else UNKNOWN for f in labels.FACETS] for e in examples]
+    ).float()
+    bears = reader.head["bearing"](states)
     foreign = torch.tensor([[float(example.foreign)] for example in examples])
     return (
         _choice(reader.head["need"](states), needs)
-        + 2 * _binary(reader.head["bearing"](states), torch.tensor(bearing, dtype=torch.float))
+        + 2 * _binary(bears, bearing)
+        + _binary(bears[:, _IS_PRIVATE], bearing[:, _IS_PRIVATE])
         + 0.5 * _binary(reader.head["foreign"](states), foreign)
     )
 
@@ -182,9 +193,19 @@ def _vector_loss(
 
     needed = among([items[n].example.needs for n in asking])
     replaced = among([clause.replaces for _, clause in clauses])
-    alike = topics @ topics.T
-    ranking = _contrast(requests @ uses.T, needed) + _contrast(
+    # A request's labels say nothing of what came after it, nor of what was replaced.
+    said_at, asked_at = (
+        torch.tensor([items[n].position for n in some])
+        for some in ([n for n, _ in clauses], asking)
+    )
+    is_labelled = needed | ((said_at < asked_at[:, None]) & ~replaced.any(0))
+    bearing, alike = requests @ uses.T, topics @ topics.T
+    ranking = 2 * _contrast(bearing - 9 * ~is_labelled, needed) + _contrast(
         alike - 9 * torch.eye(len(alike)), replaced | replaced.T
+    )
+    # A private fact is sent on its own merits, so the cosine must mean the same for all requests.
+    level = _binary(
+        SHARPNESS * (bearing - EVEN_AT), torch.where(is_labelled, needed, UNKNOWN) * 1.0
     )
     # The labelled pairs are few, so the base model's cosines keep the rest of the space in shape.
     place = {id(c): k for item in items for k, (c, _, _) in enumerate(item.clauses, 1)}
@@ -192,7 +213,8 @@ def _vector_loss(
     everything = torch.cat([meanings, *(items[n].meanings[:1] for n in asking)])
     learned = torch.cat([uses, requests])
     drift = functional.mse_loss(learned @ learned.T, everything @ everything.T)
-    return 0.3 * ranking + 15 * (drift + functional.mse_loss(alike, meanings @ meanings.T))
+    topic_drift = functional.mse_loss(alike, meanings @ meanings.T)
+    return 0.45 * ranking + 3 * level + 8 * drift + 12 * topic_drift
 
 
 def _contrast(cosines: Tensor, right: Tensor) -> Tensor:

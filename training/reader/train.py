@@ -15,7 +15,7 @@ from training.reader.model import Reader
 SEED = 0
 LEARNING_RATE = 1.5e-3
 COMPOSITES = 6  # In a batch.
-FROM_ONE_LIFE = 36  # Messages in a batch.
+FROM_ONE_LIFE = 50  # Messages in a batch.
 
 
 def parts(life: list[Item], pick: random.Random) -> list[list[Item]]:
@@ -54,9 +54,9 @@ def main() -> None:
 
     base = OnnxModel(locate(DEFAULT_MODEL, "tokenizer.json"), locate(DEFAULT_MODEL, DEFAULT_FILE))
     written = share(corpus.lives("train"))
-    lives = [[tokenised(e, base, in_life=True) for e in life] for life in written]
+    lives = [[tokenised(e, base, n) for n, e in enumerate(life)] for life in written]
     examples = share([*corpus.requests("train"), *corpus.public(arguments.data, pick)])
-    loose = [item for e in examples if (item := tokenised(e, base, in_life=False)).ids]
+    loose = [item for e in examples if (item := tokenised(e, base)).ids]
     turns = [item.before for life in lives for item in life if item.before]
     print(f"{sum(map(len, lives))} messages in lives, and {len(loose)} others", flush=True)
 
@@ -65,7 +65,7 @@ def main() -> None:
         epoch = [part for life in lives for part in parts(life, pick)]
         joined = corpus.composites(written, COMPOSITES * len(epoch), pick)
         extra = pick.sample(loose, len(loose) // 2)  # They are many and alike.
-        extra += [tokenised(example, base, in_life=False) for example in joined]
+        extra += [tokenised(example, base) for example in joined]
         pick.shuffle(epoch)
         pick.shuffle(extra)
         batches += [part + extra[n :: len(epoch)] for n, part in enumerate(epoch)]
