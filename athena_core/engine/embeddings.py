@@ -28,6 +28,19 @@ def embedder_name(embedder: Embedder | None) -> str:
     return name
 
 
+def checked(name: str, given: ArrayLike, count: int) -> Vectors:
+    """Return what an embedder gave, which must be `count` vectors."""
+    try:
+        vectors = np.asarray(given, dtype=np.float32)
+    except (TypeError, ValueError):
+        vectors = np.empty(0, np.float32)
+    if vectors.ndim != 2 or len(vectors) != count or not vectors.size:
+        raise ModelError(f"The embedder {name!r} must give one vector of one size for each text.")
+    if not np.isfinite(vectors).all():
+        raise ModelError(f"The embedder {name!r} gave a vector that is not finite.")
+    return vectors
+
+
 class Embeddings:
     """Turns texts into the vectors that this store compares. With no embedder, it only reads."""
 
@@ -112,16 +125,7 @@ class Embeddings:
 
     def _checked(self, given: ArrayLike, count: int) -> Vectors:
         name = embedder_name(self._embedder)
-        try:
-            vectors = np.asarray(given, dtype=np.float32)
-        except (TypeError, ValueError):
-            vectors = np.empty(0, np.float32)
-        if vectors.ndim != 2 or len(vectors) != count or not vectors.size:
-            raise ModelError(
-                f"The embedder {name!r} must give one vector of one size for each text."
-            )
-        if not np.isfinite(vectors).all():
-            raise ModelError(f"The embedder {name!r} gave a vector that is not finite.")
+        vectors = checked(name, given, count)
         if self._background is not None and vectors.shape[1] != len(self._background):
             raise ModelError(
                 f"The embedder {name!r} gave {vectors.shape[1]} dimensions, and this store holds "

@@ -76,7 +76,8 @@ def withheld_reply(knowledge: Knowledge, reply: Logged, said: Message | None) ->
 
 def restore(engine: Engine, who: Who, id: str) -> list[Message]:
     """Undo the request behind a withheld message, and return the messages that come back."""
-    with engine.writing(who) as session:
+
+    def undo(session: UserSession) -> list[Message]:
         tables, indexes, _ = session
         if not (hidden := indexes.knowledge.withheld.get(id)):
             raise InputError(
@@ -100,6 +101,8 @@ def restore(engine: Engine, who: Who, id: str) -> list[Message]:
         numbers = {note.number for note in undone.values()}
         _summarise_again(engine, session, numbers)
         return marked_if_withheld(indexes.knowledge, tables.log.numbered(numbers).values())
+
+    return engine.update(who, undo)
 
 
 def marked_if_withheld(knowledge: Knowledge, logged: Iterable[Logged]) -> list[Message]:

@@ -132,6 +132,23 @@ def test_another_embedder_is_refused_until_the_store_is_converted(store, clock, 
         assert len(athena.users()) == 1
 
 
+def test_others_write_while_a_conversion_waits_for_its_embedder(store):
+    with Athena(store, embedder=BagOfWords()) as athena:
+        athena.memory("ines").add(KAYAK)
+
+        class Slow(BagOfWords):
+            def embed(self, texts):
+                if KAYAK in texts:
+                    athena.memory("tomas").add("The tax forms are in the top drawer.")
+                return super().embed(texts)
+
+        assert reembed(store, Slow("other")) == 2
+
+    with Athena(store, embedder=BagOfWords("other")) as athena:
+        assert best(athena) == KAYAK
+        assert athena.memory("tomas").search("tax forms")
+
+
 def test_a_failed_conversion_changes_nothing(store):
     with Athena(store, embedder=BagOfWords()) as athena:
         athena.memory("ines").add(KAYAK)
