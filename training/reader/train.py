@@ -24,7 +24,7 @@ def parts(life: list[Item], pick: random.Random) -> list[list[Item]]:
     part_of: dict[int | None, list[Item]] = {}
     for item in life:
         named = [*item.example.needs, *(n for c in item.example.clauses for n in c.replaces)]
-        part = part_of[pick.choice(named)] if named else pick.choice(split)
+        part = pick.choice([part_of[number] for number in named if number in part_of] or split)
         part.append(item)
         part_of |= dict.fromkeys((clause.number for clause in item.example.clauses), part)
     return [part for part in split if part]
