@@ -8,6 +8,7 @@ from athena_core.engine.session import UserSession
 from athena_core.operations.actions import Actions
 from athena_core.operations.quoting import Quoter
 from athena_core.operations.withholding import replies_to
+from athena_core.recall.allotment import allot
 from athena_core.recall.entries import NO_LONGER
 from athena_core.recall.excerpts import gist, key_sentences, preference_in, without_requests
 from athena_core.recall.intents import Form
@@ -17,6 +18,7 @@ from athena_core.recall.outline import (
     between_people,
     favour_news,
     from_people,
+    rare_terms,
     spread,
     steps_in_period,
     steps_on_subject,
@@ -31,29 +33,22 @@ from athena_core.text.terms import terms
 from athena_core.text.tokens import count_tokens
 
 # Shares of the budget.
-WHOLE_SHARE = 0.5  # The best matches are shown whole up to here.
-WHOLE_SHARE_OF_STATEMENTS = 0.35
-WHOLE_SHARE_OF_METHOD = 0.15
+MATCHES_SHARE = 0.85  # What matches are fitted to. Requests and headings take about the rest.
+MATCHES_SHARE_OF_METHOD = 0.15
 GISTS_SHARE = 0.8  # A summary's best steps have the gist of their replies up to here.
-METHOD_SHARES = (
-    0.12,
-    0.09,
-    0.06,
-    0.05,
-    0.04,
-    0.04,
-)  # The replies to the best matches, when they are asked about.
+METHOD_SHARES = (0.12, 0.09, 0.06, 0.05, 0.04, 0.04)  # For the replies to the best matches.
 
 # Tokens.
-LEAST_WHOLE = 350  # Of whole passages, if the budget allows.
-SHORT = 60  # A passage up to this size is never shortened among matches.
+SHORT = 60  # A passage up to this size loses at most a closing request.
 STEP, GIST = 36, 30  # What a step and its reply get at least.
 EXCERPT = 45
 LONGEST_EXCERPT = 150
 
 _WIDER = 8  # Budgets' worth of passages to make excerpts of.
 _MOST_OF = 0.8  # The share of a budget that one passage may take.
-_WITH_A_NUMBER = 3  # What it multiplies the odds by, where a value may be asked for.
+# What the odds are multiplied by, where the user's statements of a value may be asked for.
+_WITH_A_NUMBER, _OF_A_REPLY = 3, 0.3
+_SPARE = 6  # Offers beyond those that seem to fit.
 _PREFERENCES = 3
 _LAST_EXCHANGES = 3
 _LOOKED_BACK = 60  # Messages.
@@ -76,10 +71,13 @@ class Coverage:
         self._wider: Sequence[Offer] = ()
         self._wanted = frozenset(terms(question.text))
 
-    def matches(self, ranking: Ranking, offers: Sequence[Offer], form: Form) -> dict[Offer, Entry]:
-        """Return the offers whole if all fit, or else the best whole and more as excerpts.
+    def matches(
+        self, ranking: Ranking, offers: Sequence[Offer], form: Form, *, taken: int
+    ) -> dict[Offer, Entry]:
+        """Return the offers whole if all fit, or else the likeliest whole and more as excerpts.
 
         So a question about a value gets all of its statements, however long each message is.
+        `taken` is how many tokens the profile is likely to take.
         """
         budget = self._budget
         if sum(offer.tokens + FRAMING_TOKENS for offer in offers) <= budget:
@@ -89,7 +87,8 @@ class Coverage:
         found: dict[Offer, Entry] = {}
         room = budget
         self._wider = ranking.offers(_WIDER * budget)
-        for offer, entry in self._whole_then_short(self._wider, form):
+        share = MATCHES_SHARE_OF_METHOD if form is Form.METHOD else MATCHES_SHARE
+        for offer, entry in self._fitted(self._wider, form, share * (budget - taken)):
             found[offer] = entry
             if (room := room - _cost(entry)) <= 0:
                 break
@@ -148,44 +147,42 @@ class Coverage:
             return self._actions.line(logged, offer)
         return self._quoter.passage(logged, offer, shorten)
 
-    def _whole_then_short(
-        self, offers: Sequence[Offer], form: Form
+    def _fitted(
+        self, offers: Sequence[Offer], form: Form, room: float
     ) -> Iterator[tuple[Offer, Entry]]:
-        budget, quote = self._budget, self._quote
-        people = from_people(self._index, [offer.number for offer in offers])
-        share = WHOLE_SHARE if form is Form.MATCHES else WHOLE_SHARE_OF_STATEMENTS
-        room = max(share * budget, min(LEAST_WHOLE, _MOST_OF * budget))
-        if form is Form.METHOD:
-            room = WHOLE_SHARE_OF_METHOD * budget
-        whole: list[Offer] = []
-        rest: list[Offer] = []
-        for offer in offers:
-            is_best = (offer.score == 1 or not whole) and offer.tokens <= _MOST_OF * budget
-            is_wanted = offer.number in people or form is not Form.STATEMENTS
-            if is_best or (is_wanted and room > 0 and offer.tokens <= max(room, SHORT)):
-                whole.append(offer)
-                room -= offer.tokens + FRAMING_TOKENS
-            elif offer.number in people or offer.matched:
-                rest.append(offer)
-        kept = self._best_whole(rest)
-        worths = {o: _worth(o, o.tokens if o in kept else min(o.tokens, SHORT)) for o in rest}
+        """Yield what is worth most in `room` tokens, and then excerpts of the next best."""
+        numbers = [offer.number for offer in offers]
+        people, kept = from_people(self._index, numbers), self._best_whole(offers)
+        odds = {offer: offer.score**4 for offer in offers}
         if form is Form.STATEMENTS:
-            numeric = with_trait(self._index, [offer.number for offer in rest], "number")
-            worths.update((o, _WITH_A_NUMBER * worths[o]) for o in rest if o.number in numeric)
-        rest.sort(key=lambda offer: -worths[offer])
-        rest = rest[: budget // (STEP // 2) + 1]
-        logged = self._log.numbered({offer.number for offer in (*whole, *rest)})
-        whole, rest = ([o for o in some if o.number in logged] for some in (whole, rest))
-        yield from ((o, entry) for o in whole if (entry := quote(logged[o.number], o)))
-        if form is Form.METHOD:
-            yield from self._exchanges(offers, {offer.number for offer in whole})
+            factors = dict.fromkeys(people, 1.0)
+            factors |= dict.fromkeys(with_trait(self._index, numbers, "number"), _WITH_A_NUMBER)
+            odds = {o: chance * factors.get(o.number, _OF_A_REPLY) for o, chance in odds.items()}
+        least = {
+            offer: offer.tokens if offer in kept else min(offer.tokens, EXCERPT)
+            for offer in offers
+            if offer.number in people or offer.matched
+        }
+        best = max(offers, key=lambda offer: offer.score)
+        first = [best] if best.tokens <= _MOST_OF * self._budget else []
+        is_whole, rest = allot(odds, least, room, first)
+        rest = rest[: max(_SPARE, self._budget // STEP - len(is_whole))]
+        logged = self._log.numbered({offer.number for offer in (*is_whole, *rest)})
         trim = partial(without_requests, wanted=self._wanted)
         shorten = partial(key_sentences, wanted=self._wanted, tokens=EXCERPT)
-        for offer in rest:
-            how = None if offer in kept else trim if offer.tokens <= SHORT else shorten
-            entry = quote(logged[offer.number], offer, how)
-            if entry and (offer.number in people or self._has_wanted_terms(entry)):
-                yield offer, entry
+
+        def quoted(some: Iterable[Offer]) -> Iterator[tuple[Offer, Entry]]:
+            for offer in (offer for offer in some if offer.number in logged):
+                is_cut = not (is_whole.get(offer) or offer in kept)
+                how = None if not is_cut else trim if offer.tokens <= SHORT else shorten
+                entry = self._quote(logged[offer.number], offer, how)
+                if entry and (not is_cut or offer.number in people or self._is_wanted(entry)):
+                    yield offer, entry
+
+        yield from quoted(is_whole)
+        if form is Form.METHOD:
+            yield from self._exchanges(offers, {offer.number for offer in is_whole})
+        yield from quoted(rest)
 
     def _exchanges(self, offers: Sequence[Offer], shown: set[int]) -> Iterator[tuple[Offer, Entry]]:
         """Yield the requests that match best with their replies, the best at greatest length."""
@@ -206,16 +203,18 @@ class Coverage:
         """Return each step's key sentences, which are longer where the steps are few."""
         logged = self._log.numbered([step.number for step in steps])
         each = min(budget / max(len(steps), 1) / (1 + with_replies), LONGEST_EXCERPT)
-        shorten = partial(key_sentences, wanted=self._wanted, tokens=max(STEP, each))
+        # What most steps say is their subject, and tells nothing of any one of them.
+        telling = rare_terms(self._index, list(logged), self._wanted)
+        shorten = partial(key_sentences, wanted=telling, tokens=max(STEP, each))
         told: list[Entry] = []
         texts: set[tuple[object, ...]] = set()
         used = 0
         for step in (step for step in steps if step.number in logged):
             one, score = logged[step.number], step.score / (steps[0].score or 1)
             offer = _all_of(one, min(score, 1), step.why)
-            entry = self._quoter.passage(one, offer, shorten)
+            entry = self._quoter.passage(one, offer, shorten, doubts=False)
             if entry and one.message.name and self._best_whole([offer]):
-                entry = self._quoter.passage(one, offer)
+                entry = self._quoter.passage(one, offer, doubts=False)
             if not entry or (text := (entry.day, entry.label, entry.item.text)) in texts:
                 continue
             texts.add(text)
@@ -246,7 +245,7 @@ class Coverage:
         between = between_people(self._index, [offer.number for offer in offers])
         return {o for o in offers if o.tokens <= 2 * SHORT and o.number in between}
 
-    def _has_wanted_terms(self, entry: Entry) -> bool:
+    def _is_wanted(self, entry: Entry) -> bool:
         return not self._wanted.isdisjoint(terms(entry.item.text))
 
 
@@ -254,11 +253,6 @@ def _all_of(logged: Logged, score: float, why: str) -> Offer:
     text = logged.message.safe_text
     tokens = count_tokens(text) if len(text) <= WHOLE else len(text) // 4  # Then it is shortened.
     return Offer(logged.number, 0, len(text), tokens, score, False, why, False)
-
-
-def _worth(offer: Offer, tokens: int) -> float:
-    """Return an offer's odds for each token, as the ranking orders whole passages."""
-    return offer.score**4 / (tokens + FRAMING_TOKENS)
 
 
 def _cost(entry: Entry) -> int:

@@ -33,6 +33,7 @@ from athena_core.text.terms import terms
 
 RETRIEVED = 3  # The best matches, whose chains a recall warms.
 _HOTTEST = 4
+_LEADING = 3  # The best matches, which go before the profile.
 _UNDER_WAY = 3  # Messages, after which a conversation is past its greetings.
 _FEW_RELATIONS = 4
 _TERSE = 4  # A correction of so few terms makes no sense without what it corrects.
@@ -94,7 +95,7 @@ class Offering:
             offerings = Offerings(count, requests, repairs, passages=outline)
             offerings.opening = list(self._matching_topics(best[:RETRIEVED]))
             return _labelled(offerings, self._origin) if self._origin else offerings
-        passages = coverage.matches(ranking, offers, intent.form)
+        passages = coverage.matches(ranking, offers, intent.form, taken=int(0.8 * share))
         if nearer.facts and not self._origin:
             passages = self._not_outranked(passages, nearer)
         if intent.form is Form.MATCHES and audience.chance("profile") >= 0.5 and share:
@@ -106,7 +107,7 @@ class Offering:
                 if (o.number in near or o.score >= _STRONG)
                 and not e.remark.startswith(entries.NO_LONGER)
             }
-        leading = [passages[offer] for offer in best[:1] if offer in passages]
+        leading = [passages[offer] for offer in best[:_LEADING] if offer in passages]
         if intent.form is Form.MATCHES and audience.chance("profile", "nothing") >= 0.5:
             leading += coverage.preferences(passages)
         resumed: list[Entry] = []

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from athena_core.engine.session import UserSession
-from athena_core.knowledge.runs import Run
+from athena_core.knowledge.runs import LIKELY, Run
 from athena_core.recall import entries
 from athena_core.recall.excerpts import without_code
 from athena_core.recall.layout import Entry
@@ -30,11 +30,12 @@ class Quoter:
         shorten: Callable[[str], str] | None = None,
         *,
         request: Iterable[int] = (),
+        doubts: bool = True,
     ) -> Entry | None:
         """Return a passage with its remarks, less private matters that the request cannot need.
 
         `shorten` makes an excerpt of its prose. `request` has the number of the message that it
-        answers, if that is known.
+        answers, if that is known. Without `doubts`, only its likely changes come with it.
         """
         message, hidden = logged.message, self.hidden_in(logged.number)
         requests = [logged.number - 1, *request] if message.role != "user" else []
@@ -55,6 +56,8 @@ class Quoter:
         if not remarks and offer.is_dated and offer.score == 1:
             remarks = [entries.days_meant(message, offer)]
         changes = self.amendments(message.id, text if shorten else None)
+        if not doubts:
+            changes = {run: chance for run, chance in changes.items() if chance >= LIKELY}
         if (later := visible_changes(changes, self._audience.may_find)) is None:
             return None
         entry = entries.of_passage(

@@ -17,6 +17,7 @@ CHARACTERS_A_TOKEN = 4.3
 _READ = 6000  # Characters of a long text that an excerpt is chosen from.
 _LONGEST = 320  # A longer sentence is cut, at a comma if there is one.
 _RUN_ON, _LEAST_CLAUSE = 130, 45  # Characters.
+_LIST = 3  # Points.
 _CONSIDERED = 12  # Sentences.
 _SELF_CONTAINED = 7  # A statement of this many terms needs no question after it to have a subject.
 
@@ -68,6 +69,10 @@ _ABOUT_THE_REPLY = re.compile(
     r"(?i)\b(?:here(?:['’]s| is| are)|let(?:['’]s| me| us)|feel free|if you have any|would you like"
     r"|(?:these|this|the following) (?:\w+ )?(?:steps|tips|strategies|approach|plan|changes))\b"
     r"|^by \w+ing\b"
+)
+_VERDICT = re.compile(
+    r"(?i)\b(?:(?:I|I['’]d|would) (?:recommend|suggest)|(?:be|is|are) (?:the )?(?:best|better|wise)"
+    r"|you should|(?:good|right|great|excellent) (?:call|choice|decision))"
 )
 
 
@@ -153,8 +158,10 @@ def gist(reply: str, asked: str, tokens: float) -> str:
         weight = 0.4 if mark else 1 if place == 0 or place >= len(lines) - 2 else 0.75
         for text in sentences(line[mark.end() if mark else 0 :].replace("**", "")):
             is_aside = text[-1] in ":?" or _ABOUT_THE_REPLY.search(text) or _DRAFT.search(text)
+            # Around a list of points, a sentence with no verdict only restates the request.
+            is_framing = len(points) >= _LIST and not mark and not _VERDICT.search(text)
             found.append(_read(text))
-            weights.append(weight * (0.4 if is_aside else 1))
+            weights.append(weight * (0.4 if is_aside else 1) * (0.3 if is_framing else 1))
     counts = Counter(term for sentence in found for term in sentence.terms if term[2:])
     counts.update(2 * terms(" ".join(points)))
 
@@ -174,7 +181,7 @@ def gist(reply: str, asked: str, tokens: float) -> str:
     told, room = set(terms(said)), max(room, 0.8 * for_points)
     news = (point for point in points if 2 * len(set(terms(point)) - told) > len(terms(point)))
     listed = [point for point in news if (room := room - len(point) - 2) >= 0]
-    return f"{said} … {'; '.join(listed)}".strip() if len(listed) > 1 else said
+    return " … ".join(filter(None, (said, "; ".join(listed)))) if len(listed) > 1 else said
 
 
 def _main_points(reply: str) -> list[str]:

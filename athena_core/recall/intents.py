@@ -47,7 +47,7 @@ _METHOD = re.compile(
     r"|\bwhat (?:\w+ ){0,2}did you (?:advise|recommend|suggest)\b"
 )
 _OWN_PAST = re.compile(r"(?i)\b(?:(?:did|have|had|was) i|(?:what|when) (?:is|was) my)\b")
-_YES_OR_NO = re.compile(r"(?i)\W*(?:did|have|had|was)\b")
+_ONE_ANSWER = re.compile(r"(?i)\W*(?:did|have|had|was|which|who|when|where|what (?:is|was))\b")
 _ADVICE = re.compile(r"(?i)\b(?:should|best|help me|(?:can|could|would) i|you)\b")
 _OURS = re.compile(r"(?i)\b(?:i|my|we|our|happened|so far|recap)\b")
 _WITH_MATERIAL = re.compile(  # Then it is the material that is to be summarised, and not the past.
@@ -138,6 +138,6 @@ def _form(question: str, need: Need) -> Form:
     if is_count and (is_overview or _ACROSS.search(question)):
         return Form.STATEMENTS
     is_own_past = _OWN_PAST.search(question) and not _ADVICE.search(question)
-    if is_own_past and (is_count or not is_overview or _YES_OR_NO.match(question)):
-        return Form.STATEMENTS
-    return Form.SUMMARY if is_overview else Form.MATCHES
+    if is_overview and not is_count and not _ONE_ANSWER.match(question):
+        return Form.SUMMARY
+    return Form.STATEMENTS if is_own_past or is_overview else Form.MATCHES

@@ -19,6 +19,7 @@ _REPLY_WEIGHT = 0.5
 _SPECIFIC = 0.2  # What a step gains by each of a name, a number and a time in it.
 _REPEATING = 2.3  # A step that only restates an earlier one is worth a tenth.
 _COMPARED = 512
+_FEW, _COMMON = 8, 0.5  # Messages, and a share of them.
 _LONGEST_REPLY = 60  # Turns of the assistant and of tools between a passage and its request.
 _SPECIFICS = [TRAITS.index(trait) for trait in ("names", "number", "time")]
 
@@ -127,6 +128,17 @@ def with_trait(index: MessageIndex, numbers: Sequence[int], trait: str) -> set[i
     """Return those that are a person's, and have a word of one of TRAITS."""
     rows = np.array(index.rows_of(list(from_people(index, numbers))), np.intp)
     return set(index.numbers[rows[index.records["traits"][rows, TRAITS.index(trait)] > 0]].tolist())
+
+
+def rare_terms(index: MessageIndex, numbers: Sequence[int], wanted: Set[str]) -> frozenset[str]:
+    """Return the wanted terms, less those that most of many messages hold."""
+    found = ((term, index.postings.find([term_id(term)])) for term in wanted)
+    most = max(_FEW, _COMMON * len(numbers))
+    return frozenset(
+        term
+        for term, postings in found
+        if sum(np.isin(numbers, index.numbers[rows]).sum() for rows in postings) <= most
+    )
 
 
 def _shares_held(index: MessageIndex, numbers: Sequence[int], wanted: Set[str]) -> np.ndarray:
