@@ -4,6 +4,7 @@ python -m benchmarks.lives DATA [dev | sealed] [--crowded] [--tiers] [--misses]
 
 The lives are those of training/reader/data that the reader was not trained on. Between their
 statements come the openings of unrelated real chats, and with --crowded three real tastes each.
+With --tiers, every second request is not scored but made during the life, so that topics are used.
 """
 
 import argparse
@@ -32,9 +33,9 @@ PAUSE = timedelta(days=3)
 
 
 class Life:
-    """A life's statements, and its requests, which are all asked at the end."""
+    """A life's statements and requests. `asked` are scored at its end, and `used` come in turn."""
 
-    def __init__(self, examples: Sequence[Example]) -> None:
+    def __init__(self, examples: Sequence[Example], *, with_use: bool = False) -> None:
         self.is_foreign = examples[0].foreign
         self.said = [e for e in examples if e.clauses or e.need == "-"]
         self.facts = {
@@ -52,9 +53,10 @@ class Life:
         }
         withdrawn = {old for c in clauses for old in c.replaces}
         self.holding = self.facts.keys() - withdrawn
-        self.asked = [
-            e for e in examples if not e.clauses and e.facets and set(e.needs) <= self.holding
-        ]
+        requests = [e for e in examples if not e.clauses and e.facets]
+        self.used = requests[::2] if with_use else []
+        self.asked = [e for e in requests if e not in self.used and set(e.needs) <= self.holding]
+        self.examples = examples
         self.private = {
             c.number: c.tags["facet"] for c in clauses if c.tags.get("facet") in PRIVATE_FACETS
         }
@@ -73,7 +75,13 @@ def _gist(example: Example, clause: Marked) -> str:
 def play(
     athena: Athena, now: list[datetime], life: Life, others: Sequence[list], tastes: list[str]
 ) -> None:
-    for n, example in enumerate(life.said):
+    places = {id(example): n for n, example in enumerate(life.said)}
+    for example in life.examples:
+        if example in life.used:
+            athena.memory("u", conversation=f"asked {now[0]}").recall(example.text)
+            now[0] += PAUSE / 3
+        if (n := places.get(id(example))) is None:
+            continue
         before = [{"role": "assistant", "content": example.before}] * bool(example.before)
         said = {"id": str(n), "role": "user", "content": example.text}
         athena.memory("u", conversation=f"life {n}").add([*before, said])
@@ -84,6 +92,7 @@ def play(
         for k, taste in enumerate(tastes[3 * n : 3 * n + 3]):
             athena.memory("u", conversation=f"taste {n} {k}").add(taste)
         now[0] += PAUSE
+    now[0] += PAUSE * bool(life.used)
 
 
 def measures(memory: Memory, life: Life, *, misses: bool) -> Iterator[tuple[str, float]]:
@@ -151,7 +160,8 @@ def main() -> None:
     tastes = [text for text, relation, _ in persona if relation.startswith(("like", "favorite"))]
     for name, settings in TIERS.items() if arguments.tiers else [("as shipped", Settings())]:
         seen = defaultdict(list)
-        for seed, life in enumerate(map(Life, corpus.lives(arguments.part))):
+        for seed, examples in enumerate(corpus.lives(arguments.part)):
+            life = Life(examples, with_use=arguments.tiers)
             pick, now = random.Random(seed), [datetime(2025, 1, 1, tzinfo=UTC)]
             crowd = pick.sample(tastes, 3 * len(life.said)) if tastes else []
             with Athena(":memory:", settings=settings, clock=lambda now=now: now[0]) as athena:

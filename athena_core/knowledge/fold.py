@@ -44,11 +44,10 @@ class Fold:
         self.subjects.add(subject_of(statement).casefold())
         is_revision = statement.source in self._replaced_by
         run = self.timeline.add(statement, self.subject_key(statement), is_new=is_revision)
+        is_promoted = statement.remembered or statement.source in self._promoted
         if run.clause.kind in ("fact", "unsure"):
-            self.profile.add(statement, run)
-        if run.clause.kind == "fact" and (
-            statement.remembered or statement.source in self._promoted
-        ):
+            self.profile.add(statement, run, is_promoted=is_promoted)
+        if run.clause.kind == "fact" and is_promoted:
             self.graph.add(run)
         for override in self._replaced_by.get(statement.source, ()):
             earlier = self.timeline.by_source.get(override.source, ())
@@ -59,6 +58,7 @@ class Fold:
 
     def promote(self, source: str) -> None:
         self._promoted.add(source)
+        self.profile.promote(source)
         for run in self.timeline.by_source.get(source, ()):
             if run.clause.kind == "fact":
                 self.graph.add(run)

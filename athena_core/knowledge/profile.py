@@ -22,15 +22,23 @@ class ProfileTable:
         self._harms = array("f")
         self._facets = array("q")
         self._numbers = array("q")
+        self._promoted = array("b")
+        self._rows: dict[str, list[int]] = {}
 
-    def add(self, statement: Statement, run: Run) -> None:
+    def add(self, statement: Statement, run: Run, *, is_promoted: bool) -> None:
         clause = statement.clause
+        self._rows.setdefault(statement.source, []).append(len(self.runs))
+        self._promoted.append(is_promoted)
         self.runs.append(run)
         self.speaker_terms.update(terms(statement.speaker))
         self._uses.frombytes(topic_and_use(clause.vector)[1].tobytes())
         self._harms.append(clause.harm)
         self._facets.append(self.facet_names.setdefault(clause.facet, len(self.facet_names)))
         self._numbers.append(max(statement.number, 0))
+
+    def promote(self, source: str) -> None:
+        for row in self._rows.get(source, ()):
+            self._promoted[row] = True
 
     def cosines(self, request: Vectors) -> Vectors:
         """Return each row's cosine with a request's vector."""
@@ -39,6 +47,10 @@ class ProfileTable:
     @property
     def harms(self) -> Vectors:
         return np.array(self._harms, np.float32)
+
+    @property
+    def promoted(self) -> NDArray[np.bool_]:
+        return np.array(self._promoted, bool)
 
     @property
     def facets(self) -> NDArray[np.int64]:

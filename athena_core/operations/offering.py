@@ -7,7 +7,7 @@ from typing import Any
 
 from athena_core.engine.engine import Engine
 from athena_core.engine.session import UserSession
-from athena_core.knowledge.runs import Run
+from athena_core.knowledge.runs import LIKELY, Run
 from athena_core.knowledge.standing import overridden
 from athena_core.knowledge.succession import without_rivals
 from athena_core.lifecycle.recurrence import CHATTER_BELOW
@@ -23,7 +23,7 @@ from athena_core.recall.layout import ContextPart, Entry
 from athena_core.recall.packing import Group, Offerings
 from athena_core.recall.question import Question
 from athena_core.recall.ranking import Offer, Ranking
-from athena_core.recall.selection import Audience, choose_profile, visible_changes
+from athena_core.recall.selection import Audience, Choice, choose_profile, visible_changes
 from athena_core.records import Relation
 from athena_core.storage.chains import ClosedChain
 from athena_core.storage.owners import PROJECT, SHARED
@@ -32,6 +32,7 @@ from athena_core.text.speakers import name_label
 from athena_core.text.terms import terms
 
 RETRIEVED = 3  # The best matches, whose chains a recall warms.
+_USED = 0.25  # From this chance that a fact was needed, its chain is warmed too.
 _HOTTEST = 4
 _LEADING = 3  # The best matches, which go before the profile.
 _UNDER_WAY = 3  # Messages, after which a conversation is past its greetings.
@@ -39,7 +40,7 @@ _FEW_RELATIONS = 4
 _TERSE = 4  # A correction of so few terms makes no sense without what it corrects.
 _ROOMY = 400  # Tokens. In a smaller budget, a sure request for advice gets the profile first.
 _FEW_FACTS = 8  # For a request that has no share for the profile.
-_STRONG = 0.55  # The score from which a passage that did not match itself goes with advice.
+_STRONG = 0.8  # The score from which a passage that did not match itself goes with advice.
 _IN_PROJECT = "in this project"
 _LEAST_LINE = 5  # Tokens.
 
@@ -71,8 +72,8 @@ class Offering:
         owner = session.tables.owner
         self._origin = owner.name if owner.scope == SHARED else None
         self._is_project = owner.scope.startswith(PROJECT)
-        self.matches: dict[str, int] = {}
-        """The id and number of each message that matched, best first."""
+        self.used: dict[str, int] = {}
+        """The id and number of each message that matched or has a needed fact, best first."""
 
     def gather(
         self,
@@ -88,7 +89,8 @@ class Offering:
         offers = ranking.offers(self._budget)
         best = sorted((offer for offer in offers if offer.matched), key=lambda offer: -offer.score)
         ids = self._tables.log.ids({offer.number for offer in best})
-        self.matches = {ids[offer.number]: offer.number for offer in best if offer.number in ids}
+        matches = {ids[offer.number]: offer.number for offer in best if offer.number in ids}
+        self.used = matches
         count, requests = self._requests(asker, nearer)
         repairs = self._actions.repairs(offers, intent.error, self._budget)
         if intent.is_outline and (outline := coverage.outline(ranking, intent.form)):
@@ -100,11 +102,11 @@ class Offering:
             passages = self._not_outranked(passages, nearer)
         if intent.form is Form.MATCHES and audience.chance("profile") >= 0.5 and share:
             # Advice needs the profile and what matches, and nothing merely to fill the budget.
-            near = {offer.number + step for offer in best for step in (0, 1)}
+            matched = {offer.number for offer in best}
             passages = {
                 o: e
                 for o, e in passages.items()
-                if (o.number in near or o.score >= _STRONG)
+                if (o.number in matched or (o.number - 1 in matched and e.label == 'assistant') or o.score >= _STRONG)
                 and not e.remark.startswith(entries.NO_LONGER)
             }
         leading = [passages[offer] for offer in best[:_LEADING] if offer in passages]
@@ -125,7 +127,7 @@ class Offering:
             statements=list(passages.values()) if intent.form is not Form.MATCHES else [],
             leading=leading if may_lead else [],
             profile=self._profile(offers, nearer, share) if self._settings.profile else [],
-            linked=self._from_graph(),
+            linked=self._from_graph(set(islice(matches, RETRIEVED))),
             passages=list(passages.values()),
             opening=list(self._unasked_topics(asked=False))
             if is_opening and self._settings.profile and is_greeting
@@ -169,21 +171,30 @@ class Offering:
             now=self._now,
             fade_below=self._settings.fade_below,
         )
-        reasons: dict[Run, str] = {}
+        choices: dict[Run, Choice] = {}
         room = 5 * self._budget  # Characters: more than the budget can hold.
-        for run, why in chosen:
-            reasons[run] = why
-            if (room := room - len(run.text)) < 0 or (not share and len(reasons) == _FEW_FACTS):
+        for choice in chosen:
+            choices[choice.run] = choice
+            room -= len(choice.run.text)
+            if room < 0 or (not share and len(choices) == _FEW_FACTS):
                 break
-        runs = without_rivals(reasons, () if self._origin else nearer.facts)
-        return list(filter(None, (self._with_changes(run, reasons[run]) for run in runs)))
+        runs = without_rivals(choices, () if self._origin else nearer.facts)
+        if not self._audience.asks_what_is_known:
+            needed = (run for run in runs if choices[run].chance >= _USED)
+            likeliest = sorted(needed, key=lambda run: -choices[run].chance)[: RETRIEVED - 1]
+            said = (run.statements[-1] for run in likeliest)
+            self.used = {one.source: one.number for one in said if one.number >= 0} | self.used
+        return list(filter(None, (self._with_changes(run, choices[run].why) for run in runs)))
 
     def _with_changes(self, run: Run, why: str) -> Group:
         """Return a fact after all that may have changed it, or nothing if those are private."""
-        later = visible_changes(
-            run.later(self._now),
-            lambda new: new.clause.facet == run.clause.facet or self._audience.may_see(new),
-        )
+        changes = run.later(self._now)
+
+        def may_show(new: Run) -> bool:
+            is_same_matter = new.clause.facet == run.clause.facet and changes[new] >= LIKELY
+            return is_same_matter or self._audience.may_see(new)
+
+        later = visible_changes(changes, may_show)
         if later is None:
             return []
         earlier = (
@@ -203,13 +214,13 @@ class Offering:
             for one, reason in group
         ]
 
-    def _from_graph(self) -> list[Group]:
+    def _from_graph(self, matched: set[str]) -> list[Group]:
         """Return what the graph knows around the things that the question names."""
         named = self._knowledge.fold.graph.named_in(self._question.text)
         owner, limit = self._tables.owner, 6 * _FEW_RELATIONS
         relations = self._replicas.around(owner, self._knowledge, named, limit) if named else []
         if len(relations) > _FEW_RELATIONS:
-            relations = _following(relations, set(islice(self.matches, RETRIEVED)))
+            relations = _following(relations, matched)
         stated = ((r.text, run) for r in relations for run in self._knowledge.runs_in(r.sources[0]))
         return [
             self._with_changes(run, "linked in the graph to a name in the question")

@@ -47,11 +47,11 @@ class Quoter:
             text = text.replace(run.clause.text, "…")
         if shorten and not (text := shorten(text)):
             return None
-        shown = set(terms(text)) if hidden else set()
-        if hidden and (
-            shown.isdisjoint(self._audience.terms) or any(r.value_terms & shown for r in hidden)
-        ):
-            return None
+        # What was said beside a private matter, or in reply to one, may hint at it.
+        if hidden or any(map(self.hidden_in, requests)):
+            shown = set(terms(text))
+            if shown.isdisjoint(self._audience.terms) or any(r.value_terms & shown for r in hidden):
+                return None
         remarks = self.remarks(message.id, text if shorten else None)
         if not remarks and offer.is_dated and offer.score == 1:
             remarks = [entries.days_meant(message, offer)]

@@ -90,7 +90,7 @@ def recall(
                 offering.gather(asker, ranking, nearer, share=share, is_opening=is_opening)
             )
             offered[-1].seen = {mark.id for mark in seen}
-            matches.append((who, tables.owner.id, offering.matches))
+            matches.append((who, tables.owner.id, offering.used))
     page = Page(budget, engine.settings.count_tokens, question.now.date())
     Packer(page, offered).pack(share if engine.settings.profile else 0)
     context = page.context()
@@ -169,7 +169,7 @@ def _rank(
 def _reinforce(
     engine: Engine, who: Who, owner: int, matches: Mapping[str, int], context: Context
 ) -> None:
-    """Warm the chains of the best matches that were shown."""
+    """Warm the chains of the likeliest facts and best matches that were shown."""
     cited = {
         id for item in context.items if item.kind in ("message", "fact") for id in item.sources
     }

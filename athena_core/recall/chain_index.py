@@ -100,6 +100,10 @@ class ChainIndex:
         cold -= np.log(np.maximum(importance, 0.01))
         return cold
 
+    def strengths(self, numbers: NDArray[np.int64]) -> NDArray[np.float64]:
+        """Return the strength of each message's chain."""
+        return np.frombuffer(self._warmth)[1::3][self._slots_of(numbers)]
+
     def hottest(self, count: int, now: float) -> list[ClosedChain]:
         """Return the hottest chains, hottest first."""
         heats = self._heats(slice(1, None), now)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,11 +24,18 @@ BEARS = -4.5
 HARMFUL_WITHIN = 3.0  # Of the best. A danger further off than this is not this request's.
 MATCH_BONUS = 4.0  # For the fact in the passage that matches best.
 HEAT_BONUS = 0.5
+ME_BONUS=1
+TAIL=-99
+DELICATE=0.04
+DELICATE_FOUND=-99
+KEPT_BONUS = 0.7  # For a fact whose chain is promoted, or still warm.
+USE_BONUS = 0.7  # Times the logarithm of its chain's strength.
 
 HARMFUL = 1.4
 # A private fact needs two kinds of evidence: that its facet bears on the request, and that the
 # request needs this very fact. Their log-odds are added. A message has only the first.
-PRIVATE_FOUND, PRIVATE_BEARS, PRIVATE_MAY_BEAR = -4.4, 0.3, 0.04
+PRIVATE_FOUND, PRIVATE_BEARS, PRIVATE_MAY_BEAR = -2.5, 0.3, 0.04
+BEARING_WEIGHT = 0.3
 _CHARACTERS_A_TOKEN = 3.5
 
 
@@ -56,8 +64,11 @@ class Audience:
 
         `odds` is how likely the request is to need this very statement, where that is known.
         """
-        if self.reads_a_team or run.clause.facet not in PRIVATE_FACETS:
+        if self.reads_a_team:
             return True
+        if run.clause.facet not in PRIVATE_FACETS:
+            is_delicate = run.clause.privacy >= DELICATE and odds is not None
+            return not is_delicate or odds >= DELICATE_FOUND or self._asks_for(run)
         if not self._is_speaker_of(run):
             return False
         bearing = self.need.facets.get(run.clause.facet, 0)
@@ -65,8 +76,8 @@ class Audience:
             return bearing >= PRIVATE_BEARS or self._asks_for(run)
         # What is unsure is quoted whole, so its odds may be owed to its other words.
         least = PRIVATE_BEARS if run.clause.kind == "unsure" else PRIVATE_MAY_BEAR
-        is_needed = odds >= FOUND and bearing >= least
-        is_needed = is_needed and odds + math.log(bearing / max(1 - bearing, 0.1)) >= PRIVATE_FOUND
+        evidence = odds + BEARING_WEIGHT * math.log(max(bearing, 0.01) / max(1 - bearing, 0.01))
+        is_needed = bearing >= least and evidence >= PRIVATE_FOUND
         return is_needed or self._asks_for(run)
 
     def may_find(self, run: Run) -> bool:
@@ -88,6 +99,14 @@ class Audience:
         is_quoted = run.clause.harm < 1 and len(asked) > 1 and asked <= run.terms
         is_named = is_quoted or 2 * len(value & asked) > len(value)
         return is_named or self.asks_what_is_known
+
+
+class Choice(NamedTuple):
+    """A fact, why it is offered, and the chance that the request needs it."""
+
+    run: Run
+    why: str
+    chance: float
 
 
 def visible_changes(
@@ -117,8 +136,8 @@ def choose_profile(
     share: int,
     now: float,
     fade_below: float,
-) -> Iterator[tuple[Run, str]]:
-    """Yield current facts, most wanted first, each with the reason.
+) -> Iterator[Choice]:
+    """Yield current facts, most wanted first.
 
     First comes what it would be harmful to miss, up to half of the share; then what bears on the
     request; then the rest by heat. `matches` has the score of each message that the ranking offers.
@@ -132,30 +151,29 @@ def choose_profile(
     coldness = chains.coldness(numbers, now)
     heats = np.exp(-coldness)
     own_odds = relevance(table, audience.need)  # A message may match by its other clauses.
-    odds = own_odds + HEAT_BONUS * heats
+    is_kept = table.promoted | (heats >= fade_below)
+    odds = own_odds + HEAT_BONUS * heats + KEPT_BONUS * (is_kept - 1.0)
+    odds += USE_BONUS * np.log(chains.strengths(numbers))
     for row in np.isin(numbers, list(matches)).nonzero()[0].tolist():
         odds[row] += MATCH_BONUS * matches[numbers[row]]
     is_about_me = audience.asks_what_is_known
     told: set[Run] = set()
 
-    def offered(rows: np.ndarray, order: np.ndarray, why: str) -> Iterator[tuple[Run, str]]:
+    def offered(rows: np.ndarray, order: np.ndarray, why: str) -> Iterator[Choice]:
         for row in rows[order[rows].argsort(kind="stable")].tolist():
             run = table.runs[row]
-            is_kept = heats[row] >= fade_below or fold.is_promoted(run)
-            if run.clause.kind == "unsure" and run.clause.value:  # It was read, and doubted.
-                is_kept = False
             is_found = odds[row] >= FADED_FOUND or is_about_me
             if (
                 run not in told
                 and run.holds(now)
-                and (is_kept or is_found)
+                and (is_found or is_kept[row])
                 and audience.may_see(run, own_odds[row])
             ):
                 told.add(run)
-                yield run, why
+                yield Choice(run, why, 1 / (1 + math.exp(-own_odds[row])))
 
     if is_about_me:
-        yield from offered(np.arange(len(odds)), coldness / 1e6 - harms, "part of the profile")
+        yield from offered(np.arange(len(odds)), coldness / 1e6 - harms - ME_BONUS * is_kept, "part of the profile")
         return
     if not share:
         bar = ANSWERS if audience.asks_about_the_past else UNASKED
@@ -163,9 +181,9 @@ def choose_profile(
         return
     room = share / 2 * _CHARACTERS_A_TOKEN
     harmful = ((harms >= HARMFUL) & (odds >= max(FOUND, odds.max() - HARMFUL_WITHIN))).nonzero()[0]
-    for run, why in offered(harmful, -odds, "harmful to miss"):
-        yield run, why
-        if (room := room - len(run.text)) <= 0:
+    for choice in offered(harmful, -odds, "harmful to miss"):
+        yield choice
+        if (room := room - len(choice.run.text)) <= 0:
             break
     yield from offered((odds >= BEARS).nonzero()[0], -odds, "a fact that bears on the request")
-    yield from offered(np.arange(len(odds)), coldness, "one of the hottest facts")
+    yield from offered((odds>=TAIL).nonzero()[0], coldness, "one of the hottest facts")

@@ -117,6 +117,20 @@ def test_private_matters_are_not_sent_where_they_cannot_bear(athena, clock, requ
     assert not [word for word in ("bipolar", "30k", "Parkinson") if word in context]
 
 
+def test_the_reply_to_a_private_matter_is_as_private(athena, clock):
+    tell(
+        athena,
+        clock,
+        "my wife and I havent had sex in a year and we're in couples counselling",
+        assistant("That is a good place for it. You could tell her beforehand."),
+    )
+
+    context = sent(athena, "what kind of place should I suggest for the team lunch?")
+
+    assert "counselling" not in context
+    assert "beforehand" not in context
+
+
 def test_one_speakers_private_matters_are_not_offered_to_another(athena, clock):
     tell(athena, clock, user("I take lithium for bipolar disorder.", name="Bea"))
     group = athena.memory("ines", conversation="group")
@@ -158,6 +172,15 @@ def test_a_taste_that_is_used_stays_in_the_profile_and_an_unused_one_drops_out(
     assert texts(memory.profile()) == ["I love jazz."]
     assert "ferns" not in sent(athena, "how should I back up my laptop?")
     assert "ferns" in sent(athena, "which houseplants do I love?")
+
+
+def test_a_fact_is_renewed_by_a_request_that_needs_it_and_does_not_name_it(athena, clock, memory):
+    tell(athena, clock, "I'm severely allergic to shellfish.")
+    tell(athena, clock, "I drive a Corolla.")
+
+    memory.recall("what should I order at the tapas bar?")
+
+    assert [chain.strength for chain in memory.chains()] == [2, 1]
 
 
 def test_a_profile_dates_each_line_by_what_has_changed(athena, clock):

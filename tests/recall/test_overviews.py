@@ -92,6 +92,16 @@ def test_the_extractor_can_ask_for_an_outline_in_any_wording(memory, extractor):
     assert "the gist of a reply" in {item.why for item in context.items}
 
 
+@pytest.mark.usefixtures("roof")
+def test_a_question_with_one_answer_gets_no_outline(memory, extractor):
+    extractor.kinds = {"overview": 0.9}
+
+    context = memory.recall("Which came first, the roof's storm or its slate?", budget=600)
+
+    assert all(step in context.text for step in ROOF[2:4])
+    assert "the gist of a reply" not in {item.why for item in context.items}
+
+
 def test_a_busy_day_does_not_crowd_out_the_rest_of_the_span(memory, talk):
     talk("I first thought of a new roof after the leak in the attic.", days=100)
     talk(*(f"Roof quote {n} for my roof came to £{n},100." for n in range(1, 40)), days=100)

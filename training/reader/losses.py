@@ -214,7 +214,7 @@ def _vector_loss(
     learned = torch.cat([uses, requests])
     drift = functional.mse_loss(learned @ learned.T, everything @ everything.T)
     topic_drift = functional.mse_loss(alike, meanings @ meanings.T)
-    return 0.45 * ranking + 3 * level + 8 * drift + 12 * topic_drift
+    return 0.6 * ranking + 4 * level + 5 * drift + 12 * topic_drift
 
 
 def _contrast(cosines: Tensor, right: Tensor) -> Tensor:

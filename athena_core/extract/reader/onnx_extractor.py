@@ -29,7 +29,7 @@ from athena_core.records import PRIVATE_FACETS, Message
 from athena_core.text.sentences import sentences
 
 UNSURE = 0.15  # From this probability, what is not sure to be a fact is still offered.
-MAY_BE_PRIVATE = 0.3
+MAY_BE_PRIVATE = 0.25
 SHORT_STATEMENT = 280  # Characters. Only such a message is kept when the reader is unsure of it.
 _QUESTION = 120  # Characters of the question that an answer is quoted with.
 _REMEMBERED = 32  # Texts whose states are kept, so that `recall` and `add` share one reading.
@@ -164,8 +164,10 @@ class OnnxExtractor:
         head = self._network.head
         facets = dict(zip(labels.FACETS, softmax(head("facet", mean)).tolist(), strict=True))
         # A secret that is taken for an ordinary fact is sent everywhere, so doubt counts.
-        is_private = sum(facets[facet] for facet in PRIVATE_FACETS) >= MAY_BE_PRIVATE
+        privacy = sum(facets[facet] for facet in PRIVATE_FACETS)
+        is_private = privacy >= MAY_BE_PRIVATE
         return {
+            "privacy": round(privacy, 2),
             "facet": max(sorted(PRIVATE_FACETS) if is_private else facets, key=facets.__getitem__),
             "harm": round(float(softmax(head("harm", mean)) @ np.arange(3)), 2),
             "vector": quantise(np.array([head("topic", mean), head("use", mean)])).tobytes(),

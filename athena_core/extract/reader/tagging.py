@@ -17,6 +17,7 @@ from athena_core.models.vectors import Vectors
 
 _MAY_BELONG = 0.15  # A word this likely to be in a clause is quoted with it.
 _STRAY_WORDS = 4  # So few words between a clause and the next break are quoted too.
+_HINTED_WORDS, _HINT = 16, 0.04  # And so many, if they have this mean chance of being in a clause.
 _MOST_OF_A_SENTENCE = 0.55  # A lone clause with this share of its sentence's words takes them all.
 _JOINING = re.compile(
     r"(?i)(and|but|so|also|btw|plus|oh|ok|fyi|then|since|because|[-*•&]|\d[.)]),?"
@@ -151,6 +152,11 @@ def _kind_of(words: _Words, stretch: _Stretch) -> tuple[str, float]:
     return labels.KINDS[1 + int(surest.argmax())], float(surest.max())
 
 
+def _is_hinted(words: _Words, first: int, last: int) -> bool:
+    """Tell whether some words beside a clause may well be the rest of it."""
+    return 0 < last - first <= _HINTED_WORDS and words.kinds[first:last, 0].mean() <= 1 - _HINT
+
+
 def _widened(words: _Words, stretch: _Stretch, rivals: list[_Stretch]) -> tuple[int, int]:
     """Take in stray words at either end, or the whole sentence, and drop joining words."""
     first, last, texts = stretch.first, stretch.last, words.texts
@@ -161,11 +167,15 @@ def _widened(words: _Words, stretch: _Stretch, rivals: list[_Stretch]) -> tuple[
     is_alone = (floor, ceiling) == (start, end) and not texts[end - 1].endswith("?")
     if is_alone and last - first >= _MOST_OF_A_SENTENCE * (end - start):
         first, last = start, end
+    if floor == start and _is_hinted(words, floor, first):
+        first = floor
+    if ceiling == end and _is_hinted(words, last, ceiling):
+        last = ceiling
     before = next((n for n in range(first, floor, -1) if texts[n - 1][-1] in ",:;"), floor)
     if first - before <= _STRAY_WORDS and (before > floor or floor == start):
         first = before
     after = next((n for n in range(last, ceiling) if texts[n - 1][-1] in ",:;"), ceiling)
-    if after - last <= _STRAY_WORDS:
+    if after - last <= _STRAY_WORDS or _is_hinted(words, last, after):
         last = after
     while last - first > 1 and _JOINING.fullmatch(texts[first]):
         first += 1
