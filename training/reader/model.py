@@ -18,6 +18,9 @@ BASE = "sentence-transformers/all-MiniLM-L6-v2"
 RANK = 48
 WIDTH, ATTENTION_HEADS = 384, 12
 DROPOUT = 0.1
+# Where a processor has to emulate bfloat16, that is ten times as slow as float32.
+IS_HALVED = torch.cpu.get_capabilities().get("avx512_bf16", False)
+PRECISION = torch.bfloat16 if IS_HALVED else torch.float32
 HEADS = {
     # Of each token.
     "kind": len(labels.KINDS),
@@ -45,7 +48,7 @@ class LowRank(nn.Module):
 
     def __init__(self, base: nn.Linear) -> None:
         super().__init__()
-        self.register_buffer("weight", base.weight.detach().bfloat16())
+        self.register_buffer("weight", base.weight.detach().to(PRECISION))
         self.bias = nn.Parameter(base.bias.detach())
         self.down = nn.Parameter(torch.randn(base.in_features, RANK) / base.in_features**0.5)
         self.up = nn.Parameter(torch.zeros(RANK, base.out_features))
@@ -81,14 +84,14 @@ class Reader(nn.Module):
         states = tables.word_embeddings(ids) + tables.position_embeddings(places)
         states = self._drop(tables.LayerNorm(states + tables.token_type_embeddings(segments)))
         rows, mask = _blocks(lengths)
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=IS_HALVED):
             for layer in self.encoder.layer:
                 attention, output = layer.attention, layer.output
                 mixed = attention.output.dense(
-                    _attend(attention.self, states.bfloat16(), rows, mask)
+                    _attend(attention.self, states.to(PRECISION), rows, mask)
                 )
                 states = attention.output.LayerNorm(states + self._drop(mixed))
-                inner = functional.gelu(layer.intermediate.dense(states.bfloat16()))
+                inner = functional.gelu(layer.intermediate.dense(states.to(PRECISION)))
                 states = output.LayerNorm(states + output.dense(inner))
         pieces = self._drop(states.float()).split(lengths)
         return [piece[first:-1] for piece, (_, first) in zip(pieces, windows, strict=True)]
