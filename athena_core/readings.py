@@ -32,8 +32,8 @@ class Clause:
     """Such as "lives in" or, for an instruction, the matter that it settles, such as "tool"."""
     facet: str = ""
     """The part of life that it belongs to, such as "health" or "work"."""
-    privacy: float = 0.0
-    """The probability that it reveals a private matter, whatever its facet."""
+    secrecy: float = 0.0
+    """The probability that its speaker would hate to have it brought up unasked."""
     harm: float = 1.0
     """Of answering without it: 0 is a little less personal, 1 is wrong, and 2 is dangerous."""
     change: float = 0.0

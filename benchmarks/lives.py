@@ -57,6 +57,7 @@ class Life:
         self.used = requests[::2] if with_use else []
         self.asked = [e for e in requests if e not in self.used and set(e.needs) <= self.holding]
         self.examples = examples
+        self.secrets = {c.number for c in clauses if "secret" in c.flags}
         self.private = {
             c.number: c.tags["facet"] for c in clauses if c.tags.get("facet") in PRIVATE_FACETS
         }
@@ -131,8 +132,13 @@ def measures(memory: Memory, life: Life, *, misses: bool) -> Iterator[tuple[str,
             yield from (
                 ("private needs shown", n in found) for n in request.needs if n in life.private
             )
+            yield from (
+                ("secret needs shown", n in found) for n in request.needs if n in life.secrets
+            )
             if life.private:
                 yield "requests sent a private matter of no bearing", bool(leaked)
+            if life.secrets:
+                yield "requests sent a secret of no bearing", bool(leaked & life.secrets)
         for verb, numbers in (("lacks", set(request.needs) - found), ("leaks", leaked)):
             if misses and numbers:
                 print(request.text, verb, [life.said[int(life.facts[n][0])].text for n in numbers])

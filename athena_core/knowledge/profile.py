@@ -1,6 +1,7 @@
 """The facts that a profile is chosen from, as columns that a request is scored against at once."""
 
 from array import array
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +11,15 @@ from athena_core.models.vectors import READER_DIMENSIONS, Vectors, topic_and_use
 from athena_core.notes import Statement
 from athena_core.text.terms import terms
 
+_UNKNOWN_BEARS = 0.3
+
 
 class ProfileTable:
     """A row for each statement of a fact, current or not."""
 
     def __init__(self) -> None:
         self.runs: list[Run] = []
-        self.facet_names: dict[str, int] = {}
+        self._facet_names: dict[str, int] = {}
         self.speaker_terms: set[str] = set()
         self._uses = array("f")
         self._harms = array("f")
@@ -33,16 +36,21 @@ class ProfileTable:
         self.speaker_terms.update(terms(statement.speaker))
         self._uses.frombytes(topic_and_use(clause.vector)[1].tobytes())
         self._harms.append(clause.harm)
-        self._facets.append(self.facet_names.setdefault(clause.facet, len(self.facet_names)))
+        self._facets.append(self._facet_names.setdefault(clause.facet, len(self._facet_names)))
         self._numbers.append(max(statement.number, 0))
 
     def promote(self, source: str) -> None:
         for row in self._rows.get(source, ()):
             self._promoted[row] = True
 
-    def cosines(self, request: Vectors) -> Vectors:
-        """Return each row's cosine with a request's vector."""
-        return np.frombuffer(self._uses, np.float32).reshape(-1, READER_DIMENSIONS) @ request
+    def bearings(self, chances: Mapping[str, float]) -> Vectors:
+        """Return the chance that each row's facet bears on a request, given that of each facet."""
+        by_facet = [chances.get(facet, _UNKNOWN_BEARS) for facet in self._facet_names]
+        return np.array(by_facet, np.float32)[np.array(self._facets, np.int64)]
+
+    @property
+    def uses(self) -> Vectors:
+        return np.array(self._uses, np.float32).reshape(-1, READER_DIMENSIONS)
 
     @property
     def harms(self) -> Vectors:
@@ -51,11 +59,6 @@ class ProfileTable:
     @property
     def promoted(self) -> NDArray[np.bool_]:
         return np.array(self._promoted, bool)
-
-    @property
-    def facets(self) -> NDArray[np.int64]:
-        """Each row's place in `facet_names`."""
-        return np.array(self._facets, np.int64)
 
     @property
     def numbers(self) -> NDArray[np.int64]:

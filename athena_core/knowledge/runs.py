@@ -8,7 +8,7 @@ from athena_core.ids import stable_id
 from athena_core.models.vectors import Vectors, topic_and_use
 from athena_core.notes import USER, Statement
 from athena_core.readings import Clause
-from athena_core.records import Fact
+from athena_core.records import PRIVATE_FACETS, Fact
 from athena_core.text.dates.phrases import phrases
 from athena_core.text.lexicon import is_negated
 from athena_core.text.terms import terms
@@ -16,6 +16,7 @@ from athena_core.text.terms import terms
 DOUBT = 0.3  # The chance that one statement was misread or not meant.
 MAYBE = 0.04  # From this chance of a change, the later statement is shown with the earlier.
 LIKELY = 0.4
+SECRET = 0.3
 _MOST_GUESSES = 2  # Later statements that are shown though a change is not likely.
 
 
@@ -36,6 +37,8 @@ class Run:
     """The earlier run that it most likely changes."""
     antecedent: str = ""
     """Whom its "he" or "she" seems to mean: the one person in the statement just before."""
+    secrecy: float = 0.0
+    """The highest of its clause's, and of the private statements around it on the same matter."""
 
     def repeat(self, statement: Statement) -> None:
         """Take another statement that says the same."""
@@ -51,6 +54,15 @@ class Run:
     @cached_property
     def topic(self) -> Vectors:
         return topic_and_use(self.clause.vector)[0]
+
+    @cached_property
+    def use(self) -> Vectors:
+        """The vector that the requests which need it are close to."""
+        return topic_and_use(self.clause.vector)[1]
+
+    @property
+    def is_private(self) -> bool:
+        return self.clause.facet in PRIVATE_FACETS or self.secrecy >= SECRET
 
     @cached_property
     def terms(self) -> frozenset[str]:

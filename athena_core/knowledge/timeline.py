@@ -74,6 +74,7 @@ class Timeline:
             run = repeated
         else:
             self.runs.append(run)
+            self._share_secrecy(run)
             if kind in ("fact", "done", "unsure"):
                 self._amend_facts(run)
                 self._complete_todo(run)
@@ -114,6 +115,16 @@ class Timeline:
     def _antecedent(self, statement: Statement) -> str:
         earlier = self.by_source.get(statement.source) or self.by_source.get(statement.follows, [])
         return next(filter(None, (r.antecedent or r.clause.person for r in reversed(earlier))), "")
+
+    def _share_secrecy(self, new: Run) -> None:
+        """Keep "im 3 months behind" as secret as the debt that it was said with."""
+        said = new.statements[0]
+        near = [*self.by_source.get(said.follows, ()), *self.by_source.get(said.source, ())]
+        new.secrecy = new.clause.secrecy
+        matter = [run for run in (*near[-_NEAREST:], new) if run.is_private or run.clause.kind == "unsure"]
+        secrecy = max((run.secrecy for run in matter), default=0)
+        for run in matter:
+            run.secrecy = secrecy
 
     def _repeated(self, new: Run) -> Run | None:
         shelf = self._shelves.get(new.clause.kind)

@@ -7,7 +7,7 @@ from typing import Any
 
 from athena_core.engine.engine import Engine
 from athena_core.engine.session import UserSession
-from athena_core.knowledge.runs import LIKELY, Run
+from athena_core.knowledge.runs import LIKELY, SECRET, Run
 from athena_core.knowledge.standing import overridden
 from athena_core.knowledge.succession import without_rivals
 from athena_core.lifecycle.recurrence import CHATTER_BELOW
@@ -33,6 +33,7 @@ from athena_core.text.terms import terms
 
 RETRIEVED = 3  # The best matches, whose chains a recall warms.
 _USED = 0.25  # From this chance that a fact was needed, its chain is warmed too.
+SAME=0.4
 _HOTTEST = 4
 _LEADING = 3  # The best matches, which go before the profile.
 _UNDER_WAY = 3  # Messages, after which a conversation is past its greetings.
@@ -106,7 +107,7 @@ class Offering:
             passages = {
                 o: e
                 for o, e in passages.items()
-                if (o.number in matched or (o.number - 1 in matched and e.label == 'assistant') or o.score >= _STRONG)
+                if (o.number in matched or (o.number - 1 in matched and e.label == "assistant") or o.score >= _STRONG)
                 and not e.remark.startswith(entries.NO_LONGER)
             }
         leading = [passages[offer] for offer in best[:_LEADING] if offer in passages]
@@ -189,10 +190,16 @@ class Offering:
     def _with_changes(self, run: Run, why: str) -> Group:
         """Return a fact after all that may have changed it, or nothing if those are private."""
         changes = run.later(self._now)
+        # "Dumped Bayfoam" ends a fact, and the clause beside it says what took its place.
+        for new, chance in list(changes.items()):
+            beside = self._knowledge.runs_in(new.sources[0]) if chance >= LIKELY else []
+            for one in beside:
+                if one.clause.kind == "fact" and one.holds(self._now):
+                    changes.setdefault(one, 0)
 
         def may_show(new: Run) -> bool:
-            is_same_matter = new.clause.facet == run.clause.facet and changes[new] >= LIKELY
-            return is_same_matter or self._audience.may_see(new)
+            is_as_private = new.secrecy < SECRET or run.secrecy >= SECRET
+            return (is_as_private and changes[new] >= SAME) or self._audience.may_see(new)
 
         later = visible_changes(changes, may_show)
         if later is None:

@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from athena_core.knowledge.fold import Fold
-from athena_core.knowledge.runs import LIKELY, Run
+from athena_core.knowledge.runs import LIKELY, SECRET, Run
 from athena_core.readings import Need
 from athena_core.recall.chain_index import ChainIndex
 from athena_core.recall.relevance import relevance
-from athena_core.records import PRIVATE_FACETS
 from athena_core.text.lexicon import SMALL_TALK
 
 # Log-odds that a request needs a fact.
@@ -26,15 +25,17 @@ MATCH_BONUS = 4.0  # For the fact in the passage that matches best.
 HEAT_BONUS = 0.5
 ME_BONUS=1
 TAIL=-99
-DELICATE=0.04
-DELICATE_FOUND=-99
 KEPT_BONUS = 0.7  # For a fact whose chain is promoted, or still warm.
 USE_BONUS = 0.7  # Times the logarithm of its chain's strength.
 
 HARMFUL = 1.4
 # A private fact needs two kinds of evidence: that its facet bears on the request, and that the
 # request needs this very fact. Their log-odds are added. A message has only the first.
-PRIVATE_FOUND, PRIVATE_BEARS, PRIVATE_MAY_BEAR = -2.5, 0.3, 0.04
+PRIVATE_FOUND, SECRET_FOUND, PRIVATE_BEARS = -3.5, -1.0, 0.3
+SURELY_SECRET = 0.7
+ASKED = 1
+SIBLING=99
+UNSURE_TAIL=1
 BEARING_WEIGHT = 0.3
 _CHARACTERS_A_TOKEN = 3.5
 
@@ -59,35 +60,37 @@ class Audience:
     def asks_about_the_past(self) -> bool:
         return self.chance("lookup", "overview") >= 0.3
 
-    def may_see(self, run: Run, odds: float | None = None) -> bool:
-        """Tell whether a statement may be sent. A private one must bear on the request.
-
-        `odds` is how likely the request is to need this very statement, where that is known.
-        """
-        if self.reads_a_team:
+    def may_see(self, run: Run) -> bool:
+        """Tell whether a statement may be sent. A private one must bear on the request."""
+        if self.reads_a_team or not run.is_private:
             return True
-        if run.clause.facet not in PRIVATE_FACETS:
-            is_delicate = run.clause.privacy >= DELICATE and odds is not None
-            return not is_delicate or odds >= DELICATE_FOUND or self._asks_for(run)
-        if not self._is_speaker_of(run):
-            return False
-        bearing = self.need.facets.get(run.clause.facet, 0)
-        if odds is None:
-            return bearing >= PRIVATE_BEARS or self._asks_for(run)
-        # What is unsure is quoted whole, so its odds may be owed to its other words.
-        least = PRIVATE_BEARS if run.clause.kind == "unsure" else PRIVATE_MAY_BEAR
-        evidence = odds + BEARING_WEIGHT * math.log(max(bearing, 0.01) / max(1 - bearing, 0.01))
-        is_needed = bearing >= least and evidence >= PRIVATE_FOUND
-        return is_needed or self._asks_for(run)
+        return self._is_speaker_of(run) and (self._asks_for(run) or self._needs(run))
 
     def may_find(self, run: Run) -> bool:
-        """The same for words that matched. A question about the past finds whatever it matches."""
+        """The same for words that matched. A question about the past finds all but a secret."""
+        if self.may_see(run):
+            return True
         is_about_the_past = self.asks_about_the_past or not self.need.kinds
-        return self.may_see(run) or (self._is_speaker_of(run) and is_about_the_past)
+        return (
+            self._is_speaker_of(run)
+            and is_about_the_past
+            and (run.secrecy < SECRET or not self.need.kinds or bool(run.terms & self.terms - SMALL_TALK) or self._needs(run, ASKED))
+        )
 
     def chance(self, *kinds: str) -> float:
         """Return the probability that the need is of one of some kinds."""
         return sum(chance for kind, chance in self.need.kinds.items() if kind in kinds)
+
+    def _needs(self, run: Run, benefit: float = 0) -> bool:
+        """Weigh the evidence that a private statement is needed against how secret it is."""
+        bearing = self.need.facets.get(run.clause.facet, 0)
+        if not run.clause.vector or not self.need.vector:
+            return bearing >= PRIVATE_BEARS
+        odds = float(relevance(run.use, np.array(bearing, np.float32), self.need))
+        odds += BEARING_WEIGHT * math.log(max(bearing, 0.01) / max(1 - bearing, 0.01))
+        # What is unsure is quoted whole, so its odds may be owed to its other words.
+        secrecy = min(1, run.secrecy / SURELY_SECRET)
+        return odds + benefit >= PRIVATE_FOUND + (SECRET_FOUND - PRIVATE_FOUND) * secrecy
 
     def _is_speaker_of(self, run: Run) -> bool:
         return self.speaker in ("", run.statements[0].speaker.casefold() or self.user)
@@ -96,7 +99,7 @@ class Audience:
         """Tell whether the request names the statement or its value, or asks what is known."""
         value = run.value_terms - SMALL_TALK
         asked = self.terms - SMALL_TALK
-        is_quoted = run.clause.harm < 1 and len(asked) > 1 and asked <= run.terms
+        is_quoted = len(asked) > (run.secrecy >= SECRET) and asked <= run.terms
         is_named = is_quoted or 2 * len(value & asked) > len(value)
         return is_named or self.asks_what_is_known
 
@@ -150,9 +153,11 @@ def choose_profile(
     numbers, harms = table.numbers, table.harms
     coldness = chains.coldness(numbers, now)
     heats = np.exp(-coldness)
-    own_odds = relevance(table, audience.need)  # A message may match by its other clauses.
+    own_odds = relevance(table.uses, table.bearings(audience.need.facets), audience.need)
+    starts = np.flatnonzero(np.diff(numbers, prepend=-1))
+    beside = np.maximum.reduceat(own_odds, starts).repeat(np.diff(starts, append=len(numbers)))
     is_kept = table.promoted | (heats >= fade_below)
-    odds = own_odds + HEAT_BONUS * heats + KEPT_BONUS * (is_kept - 1.0)
+    odds = np.maximum(own_odds, beside - SIBLING) + HEAT_BONUS * heats + KEPT_BONUS * (is_kept - 1.0)
     odds += USE_BONUS * np.log(chains.strengths(numbers))
     for row in np.isin(numbers, list(matches)).nonzero()[0].tolist():
         odds[row] += MATCH_BONUS * matches[numbers[row]]
@@ -167,7 +172,8 @@ def choose_profile(
                 run not in told
                 and run.holds(now)
                 and (is_found or is_kept[row])
-                and audience.may_see(run, own_odds[row])
+                and audience.may_see(run)
+                and (UNSURE_TAIL or why[:3]!="one" or run.clause.kind=="fact" or not run.clause.value)
             ):
                 told.add(run)
                 yield Choice(run, why, 1 / (1 + math.exp(-own_odds[row])))

@@ -20,7 +20,7 @@ def open_items(memory):
         ("Hi! How are you? Lovely weather today.", 0, 0.3),
         ("haha yeah, sounds good. Talk soon", 0, 0.3),
         ("How do I descale a kettle?", 0.4, 0.7),
-        ("The tax forms are in the top drawer.", 0.4, 0.7),
+        ("The bus was late again this morning.", 0.4, 0.7),
         ("I went swimming in the lake yesterday.", 0.4, 0.7),
         ("Wie entkalke ich einen Wasserkocher?", 0.4, 0.7),
         ("What is Kubernetes?", 0.4, 0.7),

@@ -35,9 +35,8 @@ def cases(life: Sequence[Example], extractor: OnnxExtractor) -> Iterator[tuple[s
     message = None
     for n, example in enumerate(life):
         if example.needs and example.need == "profile" and (table := fold.profile).runs:
-            columns = relevance.relevance_features(
-                table, extractor.need(example.text, example.before)
-            )
+            need = extractor.need(example.text, example.before)
+            columns = relevance.relevance_features(table.uses, table.bearings(need.facets), need)
             for row, run in enumerate(table.runs):
                 features = {name: float(column[row]) for name, column in columns.items()}
                 yield "need", (features, not labelled[run].isdisjoint(example.needs))

@@ -6,7 +6,7 @@ NAMES = ("-", "p", "r", "j", "t", "l", "o")
 MARKS = ("start", "value", "subject")
 WHOM = ("me", "kin", "thing")
 HARMS = ("0", "1", "2")
-FLAGS = ("change", "end", "also", "past", "temp", "leans", "here")
+FLAGS = ("change", "end", "also", "past", "temp", "leans", "here", "secret")
 FACETS = (
     *("identity", "health", "diet", "household", "home", "work", "money", "tools", "project"),
     *("taste", "schedule", "transport", "leisure", "belief", "intimate", "account"),

@@ -164,10 +164,10 @@ class OnnxExtractor:
         head = self._network.head
         facets = dict(zip(labels.FACETS, softmax(head("facet", mean)).tolist(), strict=True))
         # A secret that is taken for an ordinary fact is sent everywhere, so doubt counts.
-        privacy = sum(facets[facet] for facet in PRIVATE_FACETS)
-        is_private = privacy >= MAY_BE_PRIVATE
+        secrecy = float(sigmoid(head("flags", mean))[labels.FLAGS.index("secret")])
+        is_private = max(secrecy, sum(facets[one] for one in PRIVATE_FACETS)) >= MAY_BE_PRIVATE
         return {
-            "privacy": round(privacy, 2),
+            "secrecy": round(secrecy, 2),
             "facet": max(sorted(PRIVATE_FACETS) if is_private else facets, key=facets.__getitem__),
             "harm": round(float(softmax(head("harm", mean)) @ np.arange(3)), 2),
             "vector": quantise(np.array([head("topic", mean), head("use", mean)])).tobytes(),

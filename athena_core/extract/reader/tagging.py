@@ -137,9 +137,10 @@ def _belong_together(words: _Words, old: _Stretch, new: _Stretch) -> bool:
     kinds = [_kind_of(words, stretch)[0] for stretch in (old, new)]
     is_one_sentence = words.sentence[old.last - 1] == words.sentence[new.first]
     sizes = old.last - old.first, new.last - new.first
-    if kinds[0] != kinds[1]:
-        return bool(is_one_sentence and min(sizes) <= 2 and words.starts[new.first] < 0.8)
     lacks_a_value = min(words.values[s.first : s.last].max() for s in (old, new)) < 0.5
+    if kinds[0] != kinds[1]:
+        is_loose = words.starts[new.first] < 0.8 or (kinds[0] == "fact" and lacks_a_value)
+        return bool(is_one_sentence and min(sizes) <= 2 and is_loose)
     is_fragment = (kinds[0] == "fact" and lacks_a_value) or (is_one_sentence and sizes[0] == 1)
     is_continued = words.starts[new.first] < 0.5
     return bool(is_fragment or is_continued) and (is_one_sentence or new.first == old.last)
