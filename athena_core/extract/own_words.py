@@ -97,14 +97,11 @@ def guarded(clauses: Sequence[Clause], text: str) -> list[Clause]:
     lower = bare.replace("İ", "I").lower()  # The one letter that would change its length.
     begins = re.search(_PASTE_BEGINS, lower)
     ended = ("\n" in lower or "above" in lower) and re.search(_PASTE_ENDED, lower)
-    paste = (
-        0
-        if ended and not (begins and begins.start() <= ended.start())
-        else begins.start() + 1
-        if begins
-        else len(text)
-    )
     is_set_apart = bool(ended) or bool(begins and re.search(r"[:\n]", lower[begins.start() :]))
+    # "Summarise these in three lines from now on" starts as a paste does, and none follows.
+    paste = begins.start() + (not is_set_apart) if begins else len(text)
+    if ended and paste > ended.start():
+        paste = 0
 
     def is_own(clause: Clause) -> bool:
         start = text.find(clause.text)
@@ -115,7 +112,8 @@ def guarded(clauses: Sequence[Clause], text: str) -> list[Clause]:
         if clause.kind in ("instruction", "withdrawal", "forget"):
             return 0 <= start < min(paste, own_until)
         # "Got a letter from the clinic, I have diabetes" only sounds like a paste.
-        return not is_set_apart or start < paste
+        is_cut_short = clause.kind == "unsure" and start + len(clause.text) > paste
+        return not is_set_apart or (start < paste and not is_cut_short)
 
     return list(filter(is_own, clauses))
 

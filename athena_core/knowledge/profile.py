@@ -26,12 +26,15 @@ class ProfileTable:
         self._facets = array("q")
         self._numbers = array("q")
         self._promoted = array("b")
+        self._doubted = array("b")
         self._rows: dict[str, list[int]] = {}
 
     def add(self, statement: Statement, run: Run, *, is_promoted: bool) -> None:
         clause = statement.clause
         self._rows.setdefault(statement.source, []).append(len(self.runs))
         self._promoted.append(is_promoted)
+        # What is in another language is unsure too, but has no value marked in it.
+        self._doubted.append(clause.kind == "unsure" and bool(clause.value))
         self.runs.append(run)
         self.speaker_terms.update(terms(statement.speaker))
         self._uses.frombytes(topic_and_use(clause.vector)[1].tobytes())
@@ -59,6 +62,11 @@ class ProfileTable:
     @property
     def promoted(self) -> NDArray[np.bool_]:
         return np.array(self._promoted, bool)
+
+    @property
+    def doubted(self) -> NDArray[np.bool_]:
+        """Which rows were read, and are probably no facts."""
+        return np.array(self._doubted, bool)
 
     @property
     def numbers(self) -> NDArray[np.int64]:

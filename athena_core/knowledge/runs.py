@@ -16,7 +16,7 @@ from athena_core.text.terms import terms
 DOUBT = 0.3  # The chance that one statement was misread or not meant.
 MAYBE = 0.04  # From this chance of a change, the later statement is shown with the earlier.
 LIKELY = 0.4
-SECRET = 0.3
+_SECRET = 0.3
 _MOST_GUESSES = 2  # Later statements that are shown though a change is not likely.
 
 
@@ -61,8 +61,12 @@ class Run:
         return topic_and_use(self.clause.vector)[1]
 
     @property
+    def is_secret(self) -> bool:
+        return self.secrecy >= _SECRET
+
+    @property
     def is_private(self) -> bool:
-        return self.clause.facet in PRIVATE_FACETS or self.secrecy >= SECRET
+        return self.clause.facet in PRIVATE_FACETS or self.is_secret
 
     @cached_property
     def terms(self) -> frozenset[str]:

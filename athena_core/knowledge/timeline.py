@@ -117,12 +117,20 @@ class Timeline:
         return next(filter(None, (r.antecedent or r.clause.person for r in reversed(earlier))), "")
 
     def _share_secrecy(self, new: Run) -> None:
-        """Keep "im 3 months behind" as secret as the debt that it was said with."""
-        said = new.statements[0]
-        near = [*self.by_source.get(said.follows, ()), *self.by_source.get(said.source, ())]
+        """Keep "im 3 months behind" as secret as the debt that it was said with, or is about."""
         new.secrecy = new.clause.secrecy
-        matter = [run for run in (*near[-_NEAREST:], new) if run.is_private or run.clause.kind == "unsure"]
-        secrecy = max((run.secrecy for run in matter), default=0)
+        if not _may_give_away(new):
+            return
+        said, by_term = new.statements[0], self._shelves["fact"].by_key
+        near = [*self.by_source.get(said.follows, ()), *self.by_source.get(said.source, ())]
+        matter = [new, *filter(_may_give_away, near[-_NEAREST:])]
+        named = (
+            old
+            for term in new.terms - SMALL_TALK
+            for old in by_term.get(term, [])[-_BY_TERM:]
+            if new.is_private and term in old.value_terms
+        )
+        secrecy = max(run.secrecy for run in (*matter, *named))
         for run in matter:
             run.secrecy = secrecy
 
@@ -217,6 +225,10 @@ def _keys(run: Run) -> tuple[object, object]:
         clause.end >= 0.5,
         run.is_negated,
     )
+
+
+def _may_give_away(run: Run) -> bool:
+    return run.is_private or run.clause.kind == "unsure"
 
 
 def _announces(run: Run) -> bool:

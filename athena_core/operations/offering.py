@@ -7,7 +7,7 @@ from typing import Any
 
 from athena_core.engine.engine import Engine
 from athena_core.engine.session import UserSession
-from athena_core.knowledge.runs import LIKELY, SECRET, Run
+from athena_core.knowledge.runs import LIKELY, Run
 from athena_core.knowledge.standing import overridden
 from athena_core.knowledge.succession import without_rivals
 from athena_core.lifecycle.recurrence import CHATTER_BELOW
@@ -18,12 +18,13 @@ from athena_core.operations.coverage import Coverage
 from athena_core.operations.inspection import recurring_topic
 from athena_core.operations.quoting import Quoter
 from athena_core.recall import entries
+from athena_core.recall.audience import Audience, visible_changes
 from athena_core.recall.intents import Form, Intent
 from athena_core.recall.layout import ContextPart, Entry
 from athena_core.recall.packing import Group, Offerings
 from athena_core.recall.question import Question
 from athena_core.recall.ranking import Offer, Ranking
-from athena_core.recall.selection import Audience, Choice, choose_profile, visible_changes
+from athena_core.recall.selection import Choice, choose_profile
 from athena_core.records import Relation
 from athena_core.storage.chains import ClosedChain
 from athena_core.storage.owners import PROJECT, SHARED
@@ -33,7 +34,7 @@ from athena_core.text.terms import terms
 
 RETRIEVED = 3  # The best matches, whose chains a recall warms.
 _USED = 0.25  # From this chance that a fact was needed, its chain is warmed too.
-SAME=0.4
+_MAY_REPLACE = 0.15  # From this chance of a change, it is as public as what it would change.
 _HOTTEST = 4
 _LEADING = 3  # The best matches, which go before the profile.
 _UNDER_WAY = 3  # Messages, after which a conversation is past its greetings.
@@ -102,14 +103,7 @@ class Offering:
         if nearer.facts and not self._origin:
             passages = self._not_outranked(passages, nearer)
         if intent.form is Form.MATCHES and audience.chance("profile") >= 0.5 and share:
-            # Advice needs the profile and what matches, and nothing merely to fill the budget.
-            matched = {offer.number for offer in best}
-            passages = {
-                o: e
-                for o, e in passages.items()
-                if (o.number in matched or (o.number - 1 in matched and e.label == "assistant") or o.score >= _STRONG)
-                and not e.remark.startswith(entries.NO_LONGER)
-            }
+            passages = _for_advice(passages, {offer.number for offer in best})
         leading = [passages[offer] for offer in best[:_LEADING] if offer in passages]
         if intent.form is Form.MATCHES and audience.chance("profile", "nothing") >= 0.5:
             leading += coverage.preferences(passages)
@@ -198,8 +192,10 @@ class Offering:
                     changes.setdefault(one, 0)
 
         def may_show(new: Run) -> bool:
-            is_as_private = new.secrecy < SECRET or run.secrecy >= SECRET
-            return (is_as_private and changes[new] >= SAME) or self._audience.may_see(new)
+            reveals_more = new.is_secret and not run.is_secret
+            return (changes[new] >= _MAY_REPLACE and not reveals_more) or self._audience.may_see(
+                new
+            )
 
         later = visible_changes(changes, may_show)
         if later is None:
@@ -285,6 +281,17 @@ class Nearer:
     def __init__(self) -> None:
         self.directives: list[Directive] = []
         self.facts: list[Run] = []
+
+
+def _for_advice(passages: dict[Offer, Entry], matched: set[int]) -> dict[Offer, Entry]:
+    """Keep what matches and its replies: advice needs nothing merely to fill the budget."""
+
+    def is_wanted(offer: Offer, entry: Entry) -> bool:
+        is_reply = offer.number - 1 in matched and entry.label == "assistant"
+        is_close = offer.number in matched or is_reply or offer.score >= _STRONG
+        return is_close and not entry.remark.startswith(entries.NO_LONGER)
+
+    return {offer: entry for offer, entry in passages.items() if is_wanted(offer, entry)}
 
 
 def _following(relations: list[Relation], matched: set[str]) -> list[Relation]:

@@ -5,13 +5,17 @@ from collections.abc import Callable, Iterable
 from athena_core.engine.session import UserSession
 from athena_core.knowledge.runs import LIKELY, Run
 from athena_core.recall import entries
+from athena_core.recall.audience import Audience, visible_changes
 from athena_core.recall.excerpts import without_code
 from athena_core.recall.layout import Entry
 from athena_core.recall.question import Question
 from athena_core.recall.ranking import Offer
-from athena_core.recall.selection import Audience, visible_changes
 from athena_core.storage.log import Logged
+from athena_core.text.lexicon import SMALL_TALK
 from athena_core.text.terms import terms
+
+_ONE_MATTER = 200  # Characters. What is left of so short a message would give its secret away.
+_EXCHANGE = 2  # Messages.
 
 
 class Quoter:
@@ -22,6 +26,7 @@ class Quoter:
         self._question, self._audience = question, audience
         self._now, self._zone = session.now.timestamp(), session.now.tzinfo
         self._instructions = self._knowledge.instructions.at(self._now)
+        self._hidden: dict[int, list[Run]] = {}
 
     def passage(
         self,
@@ -47,11 +52,8 @@ class Quoter:
             text = text.replace(run.clause.text, "…")
         if shorten and not (text := shorten(text)):
             return None
-        # What was said beside a private matter, or in reply to one, may hint at it.
-        if hidden or any(map(self.hidden_in, requests)):
-            shown = set(terms(text))
-            if shown.isdisjoint(self._audience.terms) or any(r.value_terms & shown for r in hidden):
-                return None
+        if self._hints_at_a_private_matter(logged, offer, text, requests):
+            return None
         remarks = self.remarks(message.id, text if shorten else None)
         if not remarks and offer.is_dated and offer.score == 1:
             remarks = [entries.days_meant(message, offer)]
@@ -100,11 +102,11 @@ class Quoter:
 
     def hidden_in(self, number: int) -> list[Run]:
         """Return a message's private statements that this request may not find."""
-        if not (notes := self._knowledge.learned_from([number])):
-            return []
-        sources = {note.source for note in notes}
-        runs = (run for source in sources for run in self._knowledge.runs_in(source))
-        return [run for run in runs if not self._audience.may_find(run)]
+        if number not in self._hidden:
+            sources = {note.source for note in self._knowledge.learned_from([number])}
+            runs = (run for source in sources for run in self._knowledge.runs_in(source))
+            self._hidden[number] = [run for run in runs if not self._audience.may_find(run)]
+        return self._hidden[number]
 
     def remarks(self, id: str, excerpt: str | None = None) -> list[str]:
         """Return what has changed, ended or been retracted in a message, or in an excerpt of it."""
@@ -120,6 +122,21 @@ class Quoter:
         """Return the heat of a message's chain, if that is closed."""
         chain = self._closed.holding(number) if number >= 0 else None
         return chain and self._closed.heat_of(chain, self._now)
+
+    def _hints_at_a_private_matter(
+        self, logged: Logged, offer: Offer, text: str, requests: Iterable[int]
+    ) -> bool:
+        """What was said beside something hidden, or in reply to it, must be wanted for itself."""
+        hidden = self.hidden_in(logged.number)
+        if len(logged.message.safe_text) <= _ONE_MATTER and any(run.is_secret for run in hidden):
+            return True
+        near = range(logged.number - _EXCHANGE, logged.number + _EXCHANGE + 1)
+        if not offer.matched and any(run.is_secret for n in near for run in self.hidden_in(n)):
+            return True
+        if not hidden and not any(map(self.hidden_in, requests)):
+            return False
+        shown = set(terms(text)) - SMALL_TALK
+        return shown.isdisjoint(self._audience.terms) or any(r.value_terms & shown for r in hidden)
 
     def _runs_in(self, id: str, excerpt: str | None) -> list[Run]:
         runs = self._knowledge.runs_in(id)

@@ -19,13 +19,14 @@ from athena_core.operations.learning import preceding
 from athena_core.operations.offering import RETRIEVED, Nearer, Offering
 from athena_core.operations.sync import tail_for
 from athena_core.readings import Need
+from athena_core.recall.audience import Audience
 from athena_core.recall.calls import with_calls
 from athena_core.recall.intents import intent_of
 from athena_core.recall.layout import Page
 from athena_core.recall.packing import Offerings, Packer
 from athena_core.recall.question import Question
 from athena_core.recall.ranking import Ranking, rank
-from athena_core.recall.selection import Audience, profile_share
+from athena_core.recall.selection import profile_share
 from athena_core.records import Context, Hit, Message, Records
 from athena_core.storage.codec import hash_of
 from athena_core.storage.owners import SHARED, Who

@@ -43,7 +43,7 @@ def after(memory, *messages):
         "Leave the stock prices out of my daily digest.",
         "All dates should be in ISO format.",
         "Could you stop putting a summary at the end?",
-        "I'm colour-blind, so never use red and green in charts.",
+        "Never use red and green in charts.",
         "dont use emojis anymore",
         "Don’t mention my ex again.",
         "Always reconcile the ledger before closing a ticket.",

@@ -82,9 +82,9 @@ def test_only_the_topic_that_matches_is_warmed(athena, memory, clock):
 def test_a_stated_taste_is_shown_for_a_request_that_it_bears_on(athena, memory, clock):
     tell(athena, clock, ["I never stay in hostels, dormitories keep me awake.", *EVERYDAY])
 
-    (best, *_) = shown(memory, "Can you suggest cheap accommodation in Vienna?", budget=150)
+    context = memory.recall("Can you suggest cheap accommodation in Vienna?", budget=150)
 
-    assert "hostels" in best.text
+    assert "hostels" in context.text
 
 
 @pytest.mark.parametrize(

@@ -11,14 +11,7 @@ import numpy as np
 from athena_core.extract.own_words import LONGEST, guarded, off_the_record, readable_parts
 from athena_core.extract.reader import labels
 from athena_core.extract.reader.network import Encoded, Network, load_network
-from athena_core.extract.reader.safeguards import (
-    corrected,
-    corrects_a_number,
-    gives_an_order,
-    is_sure,
-    settled,
-    settled_need,
-)
+from athena_core.extract.reader.safeguards import corrected, gives_an_order, is_sure, settled_need
 from athena_core.extract.reader.tagging import Span, clause_spans, marked, sigmoid, softmax
 from athena_core.extract.summary import summarise
 from athena_core.ids import fingerprint
@@ -28,7 +21,7 @@ from athena_core.readings import Clause, ClauseKind, Need, NeedKind, Summary
 from athena_core.records import PRIVATE_FACETS, Message
 from athena_core.text.sentences import sentences
 
-UNSURE = 0.15  # From this probability, what is not sure to be a fact is still offered.
+UNSURE = 0.05  # From this chance that any word is in a fact, the message is offered where it bears.
 MAY_BE_PRIVATE = 0.25
 SHORT_STATEMENT = 280  # Characters. Only such a message is kept when the reader is unsure of it.
 _QUESTION = 120  # Characters of the question that an answer is quoted with.
@@ -111,12 +104,11 @@ class OnnxExtractor:
             if len(text) <= SHORT_STATEMENT and (is_statement or kinds[:, 1].max() > 0.5):
                 yield Clause("unsure", text.strip(), **self._weighed(mean))
             return
-        spans = [settled(span, text) for span in clause_spans(text, offsets, kinds, marks)]
+        spans = list(clause_spans(text, offsets, kinds, marks))
         sure = [span for span in spans if is_sure(span, text)]
-        doubted = [span for span in spans if span.kind == "fact" and span.chance >= UNSURE]
-        if not sure and corrects_a_number(text):
-            yield Clause("unsure", text.strip(), change=1.0, **self._weighed(mean))
-            return
+        doubted = [span for span in spans if span.kind == "fact"]
+        if not spans and (chance := float(kinds[:, 1].max())) >= UNSURE:
+            doubted = [Span("fact", chance, 0, len(text), slice(None))]
         for span in sure or doubted[: len(text) <= SHORT_STATEMENT]:
             encoded = Encoded(states[span.tokens], offsets[span.tokens])
             clause = corrected(self._clause(text, before, span, encoded, marks[span.tokens]))

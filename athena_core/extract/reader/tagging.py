@@ -115,8 +115,14 @@ def _stretches(words: _Words) -> Iterator[_Stretch]:
     for is_inside, group in groupby(range(len(inside)), inside.__getitem__):
         if is_inside:
             first, *rest = run = list(group)
-            cuts = [first, *(n for n in rest if words.starts[n] > 0.5), run[-1] + 1]
-            yield from (_Stretch(*pair) for pair in pairwise(cuts))
+            starts = {_with_opening(words, n, first) for n in rest if words.starts[n] > 0.5}
+            yield from (_Stretch(*pair) for pair in pairwise([first, *sorted(starts), run[-1] + 1]))
+
+
+def _with_opening(words: _Words, start: int, floor: int) -> int:
+    """Move a start back to that of its sentence, if only a word or two lie between."""
+    opening = int(words.sentence.searchsorted(words.sentence[start]))
+    return opening if floor < opening and start - opening <= 2 else start
 
 
 def _joined(words: _Words, stretches: list[_Stretch]) -> list[_Stretch]:
@@ -137,13 +143,13 @@ def _belong_together(words: _Words, old: _Stretch, new: _Stretch) -> bool:
     kinds = [_kind_of(words, stretch)[0] for stretch in (old, new)]
     is_one_sentence = words.sentence[old.last - 1] == words.sentence[new.first]
     sizes = old.last - old.first, new.last - new.first
-    lacks_a_value = min(words.values[s.first : s.last].max() for s in (old, new)) < 0.5
     if kinds[0] != kinds[1]:
-        is_loose = words.starts[new.first] < 0.8 or (kinds[0] == "fact" and lacks_a_value)
-        return bool(is_one_sentence and min(sizes) <= 2 and is_loose)
+        return bool(is_one_sentence and min(sizes) <= 2 and words.starts[new.first] < 0.8)
+    lacks_a_value = min(words.values[s.first : s.last].max() for s in (old, new)) < 0.5
     is_fragment = (kinds[0] == "fact" and lacks_a_value) or (is_one_sentence and sizes[0] == 1)
     is_continued = words.starts[new.first] < 0.5
-    return bool(is_fragment or is_continued) and (is_one_sentence or new.first == old.last)
+    is_next = new.first == old.last and (sizes[1] > 2 or words.texts[new.last - 1][-1] in ".!")
+    return bool(is_fragment or is_continued) and (is_one_sentence or is_next)
 
 
 def _kind_of(words: _Words, stretch: _Stretch) -> tuple[str, float]:

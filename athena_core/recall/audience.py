@@ -1,0 +1,97 @@
+"""Who asks, and which private matters their request may be sent."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from athena_core.knowledge.runs import LIKELY, Run
+from athena_core.readings import Need
+from athena_core.recall.relevance import relevance
+from athena_core.text.lexicon import SMALL_TALK
+from athena_core.text.terms import terms
+
+# The log-odds that a request needs a private statement, from which that is sent.
+EVERYDAY_FOUND, SECRET_FOUND = -3.5, -1.0
+SURELY_SECRET = 0.7
+ASKED_BONUS = 1.0  # For a statement that a question about the past has matched.
+BEARING_WEIGHT = 0.3  # Of the log-odds that its facet bears on the request.
+BEARS = 0.3  # The chance of that which is enough, where there are no vectors to compare.
+_TELLING = 6  # Letters. So many in shared terms are one rare word, or two common ones.
+_FRAMING = SMALL_TALK | frozenset(terms("tell say mention ask know want"))
+
+
+@dataclass(frozen=True, slots=True)
+class Audience:
+    """Who asks, and for what."""
+
+    need: Need
+    terms: frozenset[str]
+    speaker: str
+    """The case-folded name of whoever asks; empty if they gave none."""
+    user: str
+    reads_a_team: bool = False
+    """What an operator shares with a team, such as a price, is nobody's private matter."""
+
+    @property
+    def asks_what_is_known(self) -> bool:
+        return self.chance("about_me") >= 0.5
+
+    @property
+    def asks_about_the_past(self) -> bool:
+        return self.chance("lookup", "overview") >= 0.3
+
+    def may_see(self, run: Run) -> bool:
+        """Tell whether a statement may be sent. A private one must bear on the request."""
+        if self.reads_a_team or not run.is_private:
+            return True
+        return self._is_speaker_of(run) and (self._asks_for(run) or self._needs(run))
+
+    def may_find(self, run: Run) -> bool:
+        """The same for a match. A question about the past finds it, unless it is a stray secret."""
+        if self.may_see(run):
+            return True
+        if not self._is_speaker_of(run) or not self.need.kinds:
+            return self._is_speaker_of(run)
+        return self.asks_about_the_past and (
+            not run.is_secret or self._touches(run) or self._needs(run, ASKED_BONUS)
+        )
+
+    def chance(self, *kinds: str) -> float:
+        """Return the probability that the need is of one of some kinds."""
+        return sum(chance for kind, chance in self.need.kinds.items() if kind in kinds)
+
+    def _is_speaker_of(self, run: Run) -> bool:
+        return self.speaker in ("", run.statements[0].speaker.casefold() or self.user)
+
+    def _needs(self, run: Run, bonus: float = 0) -> bool:
+        """Weigh the evidence that a private statement is needed against how secret it is."""
+        bearing = self.need.facets.get(run.clause.facet, 0)
+        if not run.clause.vector or not self.need.vector:
+            return bearing >= BEARS
+        odds = float(relevance(run.use, np.array(bearing, np.float32), self.need))
+        odds += BEARING_WEIGHT * math.log(max(bearing, 0.01) / max(1 - bearing, 0.01))
+        # What is unsure is quoted whole, so its odds may be owed to its other words.
+        secrecy = 1 if run.clause.kind == "unsure" else min(1, run.secrecy / SURELY_SECRET)
+        return odds + bonus >= EVERYDAY_FOUND + (SECRET_FOUND - EVERYDAY_FOUND) * secrecy
+
+    def _asks_for(self, run: Run) -> bool:
+        """Tell whether the request names the statement or its value, or asks what is known."""
+        value, asked = run.value_terms - _FRAMING, self.terms - _FRAMING
+        is_quoted = len(asked) >= (2 if run.is_secret else 1) and asked <= run.terms
+        return is_quoted or 2 * len(value & asked) > len(value) or self.asks_what_is_known
+
+    def _touches(self, run: Run) -> bool:
+        """Tell whether the request shares more with a statement than a name or a common word."""
+        shared = (run.terms & self.terms) - _FRAMING - set(terms(" ".join(run.names)))
+        return sum(map(len, shared)) >= _TELLING or not shared.isdisjoint(run.value_terms)
+
+
+def visible_changes(
+    changes: Mapping[Run, float], may_show: Callable[[Run], bool]
+) -> list[Run] | None:
+    """Return the changes to show with a statement, or None if a likely one is private."""
+    shown = list(filter(may_show, changes))
+    is_outdated = any(chance >= LIKELY and run not in shown for run, chance in changes.items())
+    return None if is_outdated else shown
