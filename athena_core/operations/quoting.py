@@ -15,6 +15,7 @@ from athena_core.text.lexicon import SMALL_TALK
 from athena_core.text.terms import terms
 
 _ONE_MATTER = 200  # Characters. What is left of so short a message would give its secret away.
+_PLAUSIBLE = 0.2  # A question about the past finds the less likely changes by their own words.
 _EXCHANGE = 2  # Messages.
 
 
@@ -58,8 +59,8 @@ class Quoter:
         if not remarks and offer.is_dated and offer.score == 1:
             remarks = [entries.days_meant(message, offer)]
         changes = self.amendments(message.id, text if shorten else None)
-        if not doubts:
-            changes = {run: chance for run, chance in changes.items() if chance >= LIKELY}
+        least = LIKELY if not doubts else _PLAUSIBLE if self._audience.asks_about_the_past else 0
+        changes = {run: chance for run, chance in changes.items() if chance >= least}
         if (later := visible_changes(changes, self._audience.may_find)) is None:
             return None
         entry = entries.of_passage(

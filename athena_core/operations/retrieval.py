@@ -84,7 +84,13 @@ def recall(
                 question, before=earlier[-_FOLLOWED:], seen_numbers={m.number for m in seen}
             )
             ranking = _rank(indexes, here, k=max(10, budget // 20))
-            reader = replace(audience, reads_a_team=who.scope == SHARED)
+            reader = replace(
+                audience,
+                reads_a_team=who.scope == SHARED,
+                names_a_speaker=not audience.terms.isdisjoint(
+                    indexes.knowledge.fold.profile.speaker_terms
+                ),
+            )
             offering = Offering(engine, session, here, reader, intent, budget)
             is_opening = who == asker.who and not earlier
             offered.append(

@@ -33,6 +33,12 @@ class Audience:
     user: str
     reads_a_team: bool = False
     """What an operator shares with a team, such as a price, is nobody's private matter."""
+    names_a_speaker: bool = False
+
+    @property
+    def asks_about_a_speaker(self) -> bool:
+        """Such a question is answered by their messages, and not by the profile."""
+        return self.names_a_speaker and self.chance("profile") < 0.9
 
     @property
     def asks_what_is_known(self) -> bool:
@@ -40,7 +46,7 @@ class Audience:
 
     @property
     def asks_about_the_past(self) -> bool:
-        return self.chance("lookup", "overview") >= 0.3
+        return self.chance("lookup", "overview") >= 0.3 or self.asks_about_a_speaker
 
     def may_see(self, run: Run) -> bool:
         """Tell whether a statement may be sent. A private one must bear on the request."""

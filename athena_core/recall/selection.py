@@ -62,10 +62,8 @@ def choose_profile(
     request; then the rest by heat. `matches` has the score of each message that the ranking offers.
     """
     table = fold.profile
-    if not table.runs or not audience.need.kinds:
+    if not table.runs or not audience.need.kinds or audience.asks_about_a_speaker:
         return
-    if audience.chance("profile") < 0.9 and not audience.terms.isdisjoint(table.speaker_terms):
-        return  # A question about one of the speakers is answered by their messages.
     numbers, harms = table.numbers, table.harms
     coldness = chains.coldness(numbers, now)
     heats = np.exp(-coldness)

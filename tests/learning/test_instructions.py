@@ -81,6 +81,7 @@ def test_a_standing_instruction_is_pinned_at_once(memory, text):
         "Never give up on your dreams!",
         "Never been to Rome, is it nice?",
         "From now on I'm going to the gym every day.",
+        "Hey Robin, long time no see! So much has happened.",
         "My boss said, always copy him on emails.",
         "Should I always use HTTPS?",
         "Do you think prices will rise going forward?",
