@@ -93,6 +93,8 @@ class Offering:
         ids = self._tables.log.ids({offer.number for offer in best})
         matches = {ids[offer.number]: offer.number for offer in best if offer.number in ids}
         self.used = matches
+        if audience.asks_about_the_past:
+            self._quoter.answers = set(matches.values())
         count, requests = self._requests(asker, nearer)
         repairs = self._actions.repairs(offers, intent.error, self._budget)
         if intent.is_outline and (outline := coverage.outline(ranking, intent.form)):

@@ -1,6 +1,8 @@
 """Turns stored messages into entries. Whatever a context quotes goes through these guards."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import filterfalse
 
 from athena_core.engine.session import UserSession
 from athena_core.knowledge.runs import LIKELY, Run
@@ -15,7 +17,6 @@ from athena_core.text.lexicon import SMALL_TALK
 from athena_core.text.terms import terms
 
 _ONE_MATTER = 200  # Characters. What is left of so short a message would give its secret away.
-_PLAUSIBLE = 0.2  # A question about the past finds the less likely changes by their own words.
 _EXCHANGE = 2  # Messages.
 
 
@@ -28,6 +29,8 @@ class Quoter:
         self._now, self._zone = session.now.timestamp(), session.now.tzinfo
         self._instructions = self._knowledge.instructions.at(self._now)
         self._hidden: dict[int, list[Run]] = {}
+        self.answers: set[int] = set()
+        """The numbers of the messages that match a question about the past."""
 
     def passage(
         self,
@@ -59,8 +62,9 @@ class Quoter:
         if not remarks and offer.is_dated and offer.score == 1:
             remarks = [entries.days_meant(message, offer)]
         changes = self.amendments(message.id, text if shorten else None)
-        least = LIKELY if not doubts else _PLAUSIBLE if self._audience.asks_about_the_past else 0
-        changes = {run: chance for run, chance in changes.items() if chance >= least}
+        # A question about the past finds the less likely changes by their own words.
+        if not doubts or self._audience.asks_about_the_past:
+            changes = {run: chance for run, chance in changes.items() if chance >= LIKELY}
         if (later := visible_changes(changes, self._audience.may_find)) is None:
             return None
         entry = entries.of_passage(
@@ -106,7 +110,8 @@ class Quoter:
         if number not in self._hidden:
             sources = {note.source for note in self._knowledge.learned_from([number])}
             runs = (run for source in sources for run in self._knowledge.runs_in(source))
-            self._hidden[number] = [run for run in runs if not self._audience.may_find(run)]
+            may_find = partial(self._audience.may_find, answers=number in self.answers)
+            self._hidden[number] = list(filterfalse(may_find, runs))
         return self._hidden[number]
 
     def remarks(self, id: str, excerpt: str | None = None) -> list[str]:

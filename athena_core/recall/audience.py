@@ -13,10 +13,10 @@ from athena_core.text.lexicon import SMALL_TALK
 from athena_core.text.terms import terms
 
 # The log-odds that a request needs a private statement, from which that is sent.
-EVERYDAY_FOUND, SECRET_FOUND = -3.5, -1.0
+EVERYDAY_FOUND, SECRET_FOUND = -3.5, -0.85
 SURELY_SECRET = 0.7
 ASKED_BONUS = 1.0  # For a statement that a question about the past has matched.
-BEARING_WEIGHT = 0.3  # Of the log-odds that its facet bears on the request.
+BEARING_WEIGHT = 0.3  # Of the log chance that its facet bears on the request.
 BEARS = 0.3  # The chance of that which is enough, where there are no vectors to compare.
 _TELLING = 6  # Letters. So many in shared terms are one rare word, or two common ones.
 _FRAMING = SMALL_TALK | frozenset(terms("tell say mention ask know want"))
@@ -54,14 +54,14 @@ class Audience:
             return True
         return self._is_speaker_of(run) and (self._asks_for(run) or self._needs(run))
 
-    def may_find(self, run: Run) -> bool:
-        """The same for a match. A question about the past finds it, unless it is a stray secret."""
+    def may_find(self, run: Run, *, answers: bool = False) -> bool:
+        """The same for a match. A question about the past finds it, but a secret must answer it."""
         if self.may_see(run):
             return True
         if not self._is_speaker_of(run) or not self.need.kinds:
             return self._is_speaker_of(run)
         return self.asks_about_the_past and (
-            not run.is_secret or self._touches(run) or self._needs(run, ASKED_BONUS)
+            answers or not run.is_secret or self._touches(run) or self._needs(run, ASKED_BONUS)
         )
 
     def chance(self, *kinds: str) -> float:
@@ -77,7 +77,8 @@ class Audience:
         if not run.clause.vector or not self.need.vector:
             return bearing >= BEARS
         odds = float(relevance(run.use, np.array(bearing, np.float32), self.need))
-        odds += BEARING_WEIGHT * math.log(max(bearing, 0.01) / max(1 - bearing, 0.01))
+        # Health bears on every recipe, so a facet can only count against a statement.
+        odds += BEARING_WEIGHT * math.log(min(max(2 * bearing, 0.02), 1))
         # What is unsure is quoted whole, so its odds may be owed to its other words.
         secrecy = 1 if run.clause.kind == "unsure" else min(1, run.secrecy / SURELY_SECRET)
         return odds + bonus >= EVERYDAY_FOUND + (SECRET_FOUND - EVERYDAY_FOUND) * secrecy
