@@ -18,7 +18,7 @@ from athena_core.knowledge.succession import (
 )
 from athena_core.models.vectors import READER_DIMENSIONS, Vectors
 from athena_core.notes import Statement
-from athena_core.text.lexicon import ROLE_WORDS, SMALL_TALK
+from athena_core.text.lexicon import ROLE_WORDS, SMALL_TALK, TELLING
 from athena_core.text.people import only_relative
 
 SAME_TOPIC = 0.85  # The cosine from which two statements of one value say the same.
@@ -128,7 +128,7 @@ class Timeline:
             old
             for term in new.terms - SMALL_TALK
             for old in by_term.get(term, [])[-_BY_TERM:]
-            if new.is_private and term in old.value_terms
+            if new.is_private and len(term) >= TELLING and term in old.value_terms
         )
         secrecy = max(run.secrecy for run in (*matter, *named))
         for run in matter:

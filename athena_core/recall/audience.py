@@ -9,16 +9,15 @@ import numpy as np
 from athena_core.knowledge.runs import LIKELY, Run
 from athena_core.readings import Need
 from athena_core.recall.relevance import relevance
-from athena_core.text.lexicon import SMALL_TALK
+from athena_core.text.lexicon import SMALL_TALK, TELLING
 from athena_core.text.terms import terms
 
 # The log-odds that a request needs a private statement, from which that is sent.
 EVERYDAY_FOUND, SECRET_FOUND = -3.5, -0.85
-SURELY_SECRET = 0.7
+SURELY_SECRET = 0.4
 ASKED_BONUS = 1.0  # For a statement that a question about the past has matched.
 BEARING_WEIGHT = 0.3  # Of the log chance that its facet bears on the request.
 BEARS = 0.3  # The chance of that which is enough, where there are no vectors to compare.
-_TELLING = 6  # Letters. So many in shared terms are one rare word, or two common ones.
 _FRAMING = SMALL_TALK | frozenset(terms("tell say mention ask know want"))
 
 
@@ -92,7 +91,7 @@ class Audience:
     def _touches(self, run: Run) -> bool:
         """Tell whether the request shares more with a statement than a name or a common word."""
         shared = (run.terms & self.terms) - _FRAMING - set(terms(" ".join(run.names)))
-        return sum(map(len, shared)) >= _TELLING or not shared.isdisjoint(run.value_terms)
+        return sum(map(len, shared)) >= TELLING or not shared.isdisjoint(run.value_terms)
 
 
 def visible_changes(

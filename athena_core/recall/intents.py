@@ -36,7 +36,7 @@ _SUMMARY = re.compile(
     r"|(?:did|have|had) we (?:decide|agree|discuss|conclude|(?:talk|work)(?:ed)? (?:about|on)))"
 )
 _ORDER = re.compile(
-    r"(?i)\b(?:(?:order|sequence) (?:in which|did|that) (?:i|we)|chronological(?:ly)?)\b"
+    r"(?i)\b(?:(?:order|sequence) (?:in which|did|that|how) (?:i|we)|chronological(?:ly)?)\b"
 )
 _COUNT = re.compile(r"(?i)\b(?:how (?:many|much|often|long)|total|altogether)\b")
 _ACROSS = re.compile(

@@ -20,6 +20,7 @@ PLEASANTRIES = (COURTESIES | GREETINGS) | _listed(
 )
 """A message of these words alone has no topic, and needs no memory."""
 
+TELLING = 6  # Letters. A shared term so long is seldom a coincidence.
 SMALL_TALK = frozenset(
     terms(
         " ".join(PLEASANTRIES)
