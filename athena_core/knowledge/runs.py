@@ -15,7 +15,7 @@ from athena_core.text.terms import terms
 
 DOUBT = 0.3  # The chance that one statement was misread or not meant.
 MAYBE = 0.04  # From this chance of a change, the later statement is shown with the earlier.
-LIKELY = 0.4
+PLAUSIBLE, LIKELY = 0.15, 0.4
 _SECRET = 0.3
 _MOST_GUESSES = 2  # Later statements that are shown though a change is not likely.
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from athena_core.engine.engine import Engine
 from athena_core.engine.session import UserSession
-from athena_core.knowledge.runs import LIKELY, Run
+from athena_core.knowledge.runs import LIKELY, PLAUSIBLE, Run
 from athena_core.knowledge.standing import overridden
 from athena_core.knowledge.succession import without_rivals
 from athena_core.lifecycle.recurrence import CHATTER_BELOW
@@ -34,7 +34,6 @@ from athena_core.text.terms import terms
 
 RETRIEVED = 3  # The best matches, whose chains a recall warms.
 _USED = 0.25  # From this chance that a fact was needed, its chain is warmed too.
-_MAY_REPLACE = 0.15  # From this chance of a change, it is as public as what it would change.
 _HOTTEST = 4
 _LEADING = 3  # The best matches, which go before the profile.
 _UNDER_WAY = 3  # Messages, after which a conversation is past its greetings.
@@ -94,7 +93,10 @@ class Offering:
         matches = {ids[offer.number]: offer.number for offer in best if offer.number in ids}
         self.used = matches
         if audience.asks_about_the_past:
-            self._quoter.answers = set(matches.values())
+            # Lesser matches may share only a name, unless it is a speaker's.
+            self._quoter.answers = set(
+                islice(matches.values(), None if audience.names_a_speaker else 1)
+            )
         count, requests = self._requests(asker, nearer)
         repairs = self._actions.repairs(offers, intent.error, self._budget)
         if intent.is_outline and (outline := coverage.outline(ranking, intent.form)):
@@ -195,9 +197,7 @@ class Offering:
 
         def may_show(new: Run) -> bool:
             reveals_more = new.is_secret and not run.is_secret
-            return (changes[new] >= _MAY_REPLACE and not reveals_more) or self._audience.may_see(
-                new
-            )
+            return (changes[new] >= PLAUSIBLE and not reveals_more) or self._audience.may_see(new)
 
         later = visible_changes(changes, may_show)
         if later is None:

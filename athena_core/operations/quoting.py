@@ -5,7 +5,7 @@ from functools import partial
 from itertools import filterfalse
 
 from athena_core.engine.session import UserSession
-from athena_core.knowledge.runs import LIKELY, Run
+from athena_core.knowledge.runs import LIKELY, PLAUSIBLE, Run
 from athena_core.recall import entries
 from athena_core.recall.audience import Audience, visible_changes
 from athena_core.recall.excerpts import without_code
@@ -30,7 +30,7 @@ class Quoter:
         self._instructions = self._knowledge.instructions.at(self._now)
         self._hidden: dict[int, list[Run]] = {}
         self.answers: set[int] = set()
-        """The numbers of the messages that match a question about the past."""
+        """The numbers of the messages that a question about the past seems to ask for."""
 
     def passage(
         self,
@@ -63,8 +63,8 @@ class Quoter:
             remarks = [entries.days_meant(message, offer)]
         changes = self.amendments(message.id, text if shorten else None)
         # A question about the past finds the less likely changes by their own words.
-        if not doubts or self._audience.asks_about_the_past:
-            changes = {run: chance for run, chance in changes.items() if chance >= LIKELY}
+        least = LIKELY if not doubts else PLAUSIBLE if self._audience.asks_about_the_past else 0
+        changes = {run: chance for run, chance in changes.items() if chance >= least}
         if (later := visible_changes(changes, self._audience.may_find)) is None:
             return None
         entry = entries.of_passage(

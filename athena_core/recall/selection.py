@@ -22,6 +22,7 @@ MAY_BEAR = -5.5  # Below this a fact is not even sent to fill the share.
 HARMFUL_WITHIN = 3.0  # Of the best. A danger further off than this is not this request's.
 MATCH_BONUS = 4.0  # For the fact in the passage that matches best.
 HEAT_BONUS = 0.5
+DOUBT_PENALTY = 2.0  # For what the reader took for no fact.
 KEPT_BONUS = 0.7  # For a fact whose chain is promoted, or still warm.
 USE_BONUS = 0.7  # Times the logarithm of its chain's strength.
 
@@ -71,6 +72,7 @@ def choose_profile(
     own_odds = relevance(table.uses, table.bearings(audience.need.facets), audience.need)
     is_kept = table.promoted | (heats >= fade_below)
     odds = own_odds + HEAT_BONUS * heats + KEPT_BONUS * (is_kept - 1.0)
+    odds -= DOUBT_PENALTY * table.doubted
     odds += USE_BONUS * np.log(chains.strengths(numbers))
     for row in np.isin(numbers, list(matches)).nonzero()[0].tolist():
         odds[row] += MATCH_BONUS * matches[numbers[row]]

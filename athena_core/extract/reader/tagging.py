@@ -23,6 +23,14 @@ _JOINING = re.compile(
     r"(?i)(and|but|so|also|btw|plus|oh|ok|fyi|then|since|because|[-*•&]|\d[.)]),?"
 )
 _NEW_STATEMENT = re.compile(r"(?i)and (i['’]?m|i['’]?ve|we['’]re)")
+_POINTS_BACK = re.compile(
+    r"(?i)\b(have|eat|drink|take|stand|touch|allergic to) (those|these|them|it|that)\b"
+    r"(\W*$|\W+(or|and|since|because|anymore|any more|at all)\b|[,.;])"
+)
+_AFTERTHOUGHT = 4  # Words.
+_QUALIFYING = re.compile(
+    r"(?i)(between|except|until|unless|only|mostly|sometimes|sort of|kinda|in theory|on paper)\b"
+)
 _SURE_START = 2  # Above any probability.
 _EDGES = re.compile(r"^[^\w£$€#@.]+|[^\w+#%]+$")
 _CHUNK = re.compile(r"\S+")
@@ -164,6 +172,22 @@ def _is_hinted(words: _Words, first: int, last: int) -> bool:
     return 0 < last - first <= _HINTED_WORDS and words.kinds[first:last, 0].mean() <= 1 - _HINT
 
 
+def _with_what_it_leans_on(
+    words: _Words, first: int, last: int, rivals: list[_Stretch]
+) -> tuple[int, int]:
+    """Take in the sentence that "can't have those" points to, and a last word such as "sort of"."""
+    texts = words.texts
+    if first and _POINTS_BACK.search(" ".join(texts[first:last])):
+        earlier = int(words.sentence.searchsorted(words.sentence[first - 1]))
+        if first - earlier <= _HINTED_WORDS and not any(earlier < r.last <= first for r in rivals):
+            first = earlier
+    rest = " ".join(texts[last:])
+    is_free = len(texts) - last <= _AFTERTHOUGHT and not any(r.first >= last for r in rivals)
+    if is_free and _QUALIFYING.match(rest) and "?" not in rest:
+        last = len(texts)
+    return first, last
+
+
 def _widened(words: _Words, stretch: _Stretch, rivals: list[_Stretch]) -> tuple[int, int]:
     """Take in stray words at either end, or the whole sentence, and drop joining words."""
     first, last, texts = stretch.first, stretch.last, words.texts
@@ -184,6 +208,7 @@ def _widened(words: _Words, stretch: _Stretch, rivals: list[_Stretch]) -> tuple[
     after = next((n for n in range(last, ceiling) if texts[n - 1][-1] in ",:;"), ceiling)
     if after - last <= _STRAY_WORDS or _is_hinted(words, last, after):
         last = after
+    first, last = _with_what_it_leans_on(words, first, last, rivals)
     while last - first > 1 and _JOINING.fullmatch(texts[first]):
         first += 1
     while last - first > 1 and _JOINING.fullmatch(texts[last - 1]) and texts[last - 1][-1] != ".":
