@@ -117,6 +117,34 @@ def test_private_matters_are_not_sent_where_they_cannot_bear(athena, clock, requ
     assert not [word for word in ("bipolar", "30k", "Parkinson") if word in context]
 
 
+def test_an_everyday_condition_is_sent_more_readily_than_a_secret(athena, clock):
+    tell(athena, clock, "my left knee is bad so stairs are a problem")
+    tell(athena, clock, "I owe 20k in gambling debts and my wife doesn't know")
+
+    context = sent(athena, "suggest a day out for saturday")
+
+    assert "knee" in context
+    assert "gambling" not in context
+
+
+def test_a_question_about_the_past_gets_only_the_secret_that_it_asks_for(athena, clock):
+    tell(athena, clock, "Jonas works days at the depot now")
+    tell(athena, clock, "I owe 9000 on a card that Jonas doesn't know about. it keeps me awake")
+
+    about_work = sent(athena, "where did I say Jonas works?")
+
+    assert "depot" in about_work
+    assert "9000" not in about_work
+    assert "awake" not in about_work
+    assert "9000" in sent(athena, "how much did I say I owe?")
+
+
+def test_a_fact_is_quoted_with_the_words_that_it_points_to(athena, clock):
+    tell(athena, clock, "oh no the label says sesame seeds. my son cant eat those, hes allergic")
+
+    assert "sesame" in sent(athena, "what shall I cook for the kids tonight?")
+
+
 def test_the_reply_to_a_private_matter_is_as_private(athena, clock):
     tell(
         athena,
