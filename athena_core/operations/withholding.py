@@ -1,11 +1,13 @@
 """Spoken requests to forget. They hide and do not delete, since the reading could be wrong."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import timedelta
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from athena_core.engine.engine import Engine
+from athena_core.engine.indexes import UserIndexes
 from athena_core.engine.session import UserSession
 from athena_core.errors import InputError
 from athena_core.knowledge.user_knowledge import Knowledge
@@ -15,6 +17,7 @@ from athena_core.readings import Clause
 from athena_core.records import Message
 from athena_core.storage.log import Log, Logged
 from athena_core.storage.owners import Who
+from athena_core.text.lexicon import TELLING
 from athena_core.text.terms import terms, words
 from athena_core.validation import SYSTEM_ROLES
 
@@ -28,6 +31,8 @@ _REQUESTING = frozenset(
         everything last message actually dont never mind want like know ignore stop"""
     )
 )
+_ABOUT = re.compile(r"(?i)\babout ([^,.;!?]{1,25})(?:[,.;!?]|$)")
+_ALL = re.compile(r"(?i)\b(any|all) of (that|this)\b")
 _FOLLOWED_UP_WITHIN = timedelta(minutes=30)
 _PRONOUNS = frozenset("he she they him her them his their it its hes shes theyre".split())  # noqa: SIM905
 _POINTING_BACK = frozenset(terms("said told mentioned wrote shared message"))
@@ -39,25 +44,26 @@ def follow_request(
     """Withhold a request to forget, the speaker's messages that it names, and replies to those."""
     tables, indexes, _ = session
     knowledge, message = indexes.knowledge, request.message
-    named = (
-        frozenset(terms(clause.value)) - _REQUESTING or frozenset(terms(clause.text)) - _REQUESTING
-    )
+    about = _ABOUT.search(clause.text)
+    wordings = (about[1] if about else "", clause.value, clause.text)
+    named = next(filter(None, (frozenset(terms(w)) - _REQUESTING for w in wordings)), frozenset())
     if message.id in knowledge.restored:
         return
     if named:
-        numbers = indexes.messages.holding(named, _NAMED)
-        numbers = numbers or (_sharing_a_value(knowledge, named) if len(named) <= _FEW else [])
+        numbers = _naming(indexes, named, request.number)
     elif follows and not _POINTING_BACK.isdisjoint(terms(clause.text)):
         numbers = [mark.number for mark in tables.log.marks([follows]).values()]
     else:
         return  # "Forget it" names nothing.
     meant = [
         one
-        for one in tables.log.numbered([n for n in numbers if n < request.number][-500:]).values()
+        for one in tables.log.numbered(numbers[-500:]).values()
         if one.message.role in ("user", "note") and one.message.name == message.name
     ]
     if len(meant) > _MOST_MESSAGES:
         meant = [one for one in meant if knowledge.learned_from([one.number])]
+    if meant and meant[-1].message.conversation == message.conversation:
+        meant += _in_between(tables.log, meant[-1], request) if _ALL.search(clause.text) else []
     notes = [
         _withholding(hidden, message.id, named if _says_more(knowledge, hidden, named) else ())
         for one in [*meant, request]
@@ -133,6 +139,27 @@ def _goes_on_from(said: Message, later: Message) -> bool:
         return later.role != "note"
     is_soon = later.name == said.name and abs(later.at - said.at) <= _FOLLOWED_UP_WITHIN
     return is_soon and not _PRONOUNS.isdisjoint(words(later.safe_text[:200])[:5])
+
+
+def _naming(indexes: UserIndexes, named: frozenset[str], before: int) -> list[int]:
+    """Return the earlier messages with most of a matter's terms or, failing that, its rarest."""
+
+    def holding(some: frozenset[str]) -> list[int]:
+        return [n for n in indexes.messages.holding(some, _NAMED) if n < before]
+
+    if (numbers := holding(named)) or len(named) > _FEW:
+        return numbers
+    rare = (holding(frozenset([term])) for term in sorted(named) if len(term) >= TELLING)
+    sharing = [n for n in _sharing_a_value(indexes.knowledge, named) if n < before]
+    return sharing or min((found for found in rare if 0 < len(found) <= _FEW), key=len, default=[])
+
+
+def _in_between(log: Log, first: Logged, request: Logged) -> list[Logged]:
+    """Return what the speaker said from a matter to the request, if that is only a little."""
+    after = log.onwards(request.message.conversation, first.number + 1)
+    between = takewhile(lambda one: one.number < request.number, after)
+    own = (m for m in between if (m.message.role, m.message.name) == ("user", first.message.name))
+    return said if len(said := list(islice(own, _FEW + 1))) <= _FEW else []
 
 
 def _sharing_a_value(knowledge: Knowledge, named: frozenset[str]) -> list[int]:

@@ -72,6 +72,8 @@ class Audience:
 
     def _needs(self, run: Run, bonus: float = 0) -> bool:
         """Weigh the evidence that a private statement is needed against how secret it is."""
+        if run.is_secret and self.chance("nothing") >= 0.5:
+            return False
         bearing = self.need.facets.get(run.clause.facet, 0)
         if not run.clause.vector or not self.need.vector:
             return bearing >= BEARS

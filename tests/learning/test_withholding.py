@@ -120,3 +120,24 @@ def test_a_long_confidence_and_its_follow_up_are_not_kept(memory):
     memory.add("I live in Leeds.")
 
     assert [message.withheld for message in memory.messages()] == [True, True, True, False]
+
+
+def test_a_matter_may_be_named_in_words_of_which_only_one_was_said(athena, clock, memory):
+    tell(athena, clock, "help me w a cover letter, im thinking of going to the shipyard")
+    tell(athena, clock, "I live in Leeds.")
+    tell(athena, clock, "that shipyard job application, forget i ever mentioned it")
+
+    assert [message.withheld for message in memory.messages()] == [True, False, True]
+
+
+def test_all_of_that_is_everything_since_the_matter_came_up(athena, clock, memory):
+    tell(
+        athena,
+        clock,
+        "I live in Leeds.",
+        "my cousin rafa got arrested last night",
+        "how much is a solicitor",
+        "actually dont keep any of that about rafa, not my news to share",
+    )
+
+    assert [message.withheld for message in memory.messages()] == [False, True, True, True]

@@ -111,7 +111,7 @@ class OnnxExtractor:
             doubted = [Span("fact", chance, 0, len(text), slice(None))]
         for span in sure or doubted[: len(text) <= SHORT_STATEMENT]:
             encoded = Encoded(states[span.tokens], offsets[span.tokens])
-            clause = corrected(self._clause(text, before, span, encoded, marks[span.tokens]))
+            clause = corrected(self._clause(text, before, span, encoded, marks[span.tokens]), text)
             # In doubt it is quoted whole, so that the chat model can tell a joke for itself.
             yield clause if sure else replace(clause, kind="unsure", text=text.strip(), names=())
 

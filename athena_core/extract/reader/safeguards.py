@@ -6,6 +6,7 @@ from dataclasses import replace
 from athena_core.extract.directives import settles_a_matter
 from athena_core.extract.reader.tagging import Span
 from athena_core.readings import Clause, NeedKind
+from athena_core.records import PRIVATE_FACETS
 from athena_core.text.lexicon import NEGATIONS, SMALL_TALK
 from athena_core.text.terms import terms
 
@@ -33,6 +34,10 @@ _LOOKING_BACK = (
     r"|our (previous|earlier|last) (chat|conversation)|remind me (of|what|which|who|where|when)"
     r"|(what (time|day)|how (often|much time))\b.{0,20}\bdo i|do i (usually|normally))\b"
     r"|^do i (have|own) (a|an|any)\b"
+)
+_CONFIDED = (
+    r"\b((haven['’]?t|not|only) (told|telling)|(only \w+|nobody|no one)( else)? knows"
+    r"|between (us|ourselves))\b"
 )
 _PUBLIC = {"works as": "work", "works at": "work", "studies": "work", "lives in": "home"}
 
@@ -75,16 +80,18 @@ def settled_need(chances: dict[NeedKind, float], query: str) -> dict[NeedKind, f
     return {**chances, "profile": 0.0, "nothing": 0.0, "lookup": lookup}
 
 
-def corrected(clause: Clause) -> Clause:
+def corrected(clause: Clause, message: str) -> Clause:
     """Return a fact with the marks that its wording leaves no doubt of."""
     if clause.kind != "fact":
         return clause
+    is_confided = clause.facet in PRIVATE_FACETS and _has(_CONFIDED, message)
     roles = (name for name, kind in clause.names if kind == "role")
     actor = next((r for r in roles if _starts(rf"my {re.escape(r)} (?!and|is)", clause.text)), "")
     return replace(
         clause,
         subject=clause.subject or actor,
         facet=_PUBLIC.get(clause.predicate, clause.facet),
+        secrecy=1.0 if is_confided else clause.secrecy,
         additive=clause.additive or _has(_ADDS, clause.text),
     )
 
