@@ -26,6 +26,7 @@ _LASTING = (
 _TASK = r"\b(write|rewrite|create|compose|draft|generate|summari[sz]e|your (entire )?response)\b"
 _OWN_PLAN = r"from now on,? i(['’]?m| am|['’]ll| will)\b(?!.*\b(you|your|answers?|repl\w+)\b)"
 _GREETING = r"(hey|hi|hello)( \w+)?\W*($|long time)|long time no\b"
+_STORY = r"(the|my|our) \w+ (was|were) (?!too)[\w ]*\W*$"
 _ONE_ERRAND = r"\b(this|that) (email|message|thread|one)\b|\bgive me the \w+ (please|too)\b"
 _ORDER = r"(please )?(don['’]?t|do not|never|always|stop|no more|use|keep|call me|sign)\b"
 _ADDS = r"\b(also|as well|when i was|used to|years ago|(back )?in (19\d\d|20[01]\d))\b"
@@ -52,7 +53,7 @@ def is_sure(span: Span, text: str) -> bool:
     )
     is_chatter = SMALL_TALK.issuperset(terms(quoted)) and not _has(r"\byou", quoted)
     is_chatter = is_chatter and not settles_a_matter(quoted)
-    if is_fragment or is_chatter or _starts(f"{_GREETING}|{_OWN_PLAN}", quoted):
+    if is_fragment or is_chatter or _starts(f"{_GREETING}|{_OWN_PLAN}|{_STORY}", quoted):
         return False
     if _has(rf"{_LASTING}[^\n]*:\n", text[max(0, span.start - SHORT) : span.start]):
         return span.chance >= SURE_IN_A_LIST
