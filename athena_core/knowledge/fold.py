@@ -44,7 +44,7 @@ class Fold:
         self.subjects.add(subject_of(statement).casefold())
         is_revision = statement.source in self._replaced_by
         run = self.timeline.add(statement, self.subject_key(statement), is_new=is_revision)
-        is_promoted = statement.remembered or statement.source in self._promoted
+        is_promoted = self._is_promoted(statement)
         if run.clause.kind in ("fact", "unsure"):
             self.profile.add(statement, run, is_promoted=is_promoted)
         if run.clause.kind == "fact" and is_promoted:
@@ -64,7 +64,10 @@ class Fold:
                 self.graph.add(run)
 
     def is_promoted(self, run: Run) -> bool:
-        return any(s.remembered or s.source in self._promoted for s in run.statements)
+        return any(map(self._is_promoted, run.statements))
+
+    def _is_promoted(self, statement: Statement) -> bool:
+        return statement.remembered or statement.source in self._promoted
 
 
 def quoted_runs(runs: Iterable[Run], override: Override) -> list[Run]:

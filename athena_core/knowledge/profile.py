@@ -53,7 +53,8 @@ class ProfileTable:
 
     @property
     def uses(self) -> Vectors:
-        return np.array(self._uses, np.float32).reshape(-1, READER_DIMENSIONS)
+        """A view of the rows' vectors. The table cannot grow while it is held."""
+        return np.frombuffer(self._uses, np.float32).reshape(-1, READER_DIMENSIONS)
 
     @property
     def harms(self) -> Vectors:

@@ -62,8 +62,12 @@ def follow_request(
     ]
     if len(meant) > _MOST_MESSAGES:
         meant = [one for one in meant if knowledge.learned_from([one.number])]
-    if meant and meant[-1].message.conversation == message.conversation:
-        meant += _in_between(tables.log, meant[-1], request) if _ALL.search(clause.text) else []
+    if (
+        meant
+        and meant[-1].message.conversation == message.conversation
+        and _ALL.search(clause.text)
+    ):
+        meant += _in_between(tables.log, meant[-1], request)
     notes = [
         _withholding(hidden, message.id, named if _says_more(knowledge, hidden, named) else ())
         for one in [*meant, request]

@@ -57,8 +57,10 @@ class Audience:
         """The same for a match. A question about the past finds it, but a secret must answer it."""
         if self.may_see(run):
             return True
-        if not self._is_speaker_of(run) or not self.need.kinds:
-            return self._is_speaker_of(run)
+        if not self._is_speaker_of(run):
+            return False
+        if not self.need.kinds:  # Nothing read the request, so it may well be about the past.
+            return True
         return self.asks_about_the_past and (
             answers or not run.is_secret or self._touches(run) or self._needs(run, ASKED_BONUS)
         )

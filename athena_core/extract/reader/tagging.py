@@ -181,10 +181,10 @@ def _with_what_it_leans_on(
         earlier = int(words.sentence.searchsorted(words.sentence[first - 1]))
         if first - earlier <= _HINTED_WORDS and not any(earlier < r.last <= first for r in rivals):
             first = earlier
-    rest = " ".join(texts[last:])
-    is_free = len(texts) - last <= _AFTERTHOUGHT and not any(r.first >= last for r in rivals)
-    if is_free and _QUALIFYING.match(rest) and "?" not in rest:
-        last = len(texts)
+    if len(texts) - last <= _AFTERTHOUGHT and not any(r.first >= last for r in rivals):
+        rest = " ".join(texts[last:])
+        if _QUALIFYING.match(rest) and "?" not in rest:
+            last = len(texts)
     return first, last
 
 
