@@ -55,6 +55,8 @@ class Statement(Note):
     """It was given to `remember`."""
     follows: str = ""
     """The id of the speaker's message just before, which it may correct."""
+    joint: str = ""
+    """What joins it to the statement before it in its message, if that is only a word or two."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -22,7 +22,7 @@ _ROLE_PLAY = re.compile(
     r"(?i)\b(pretend|role-?play|act as|let['’]?s play|you(['’]re| are) (now )?an?)\b"
 )
 _EXPLICIT = r"(?i)\b(from now on|going forward|assistant|bot)\b|^(please )?always\b"
-_SHORT_CORRECTION, _NEAR = 60, 300  # Characters.
+_SHORT_CORRECTION, _NEAR, _LONGEST_JOINT = 60, 300, 12  # Characters.
 
 
 def annotate(
@@ -36,15 +36,16 @@ def annotate(
         sure = [replace(clause, change=1.0) for clause in clauses if clause.kind != "unsure"]
         clauses = sure or [Clause("correction", message.safe_text.strip(), change=1.0)]
     notes: list[Note] = []
-    subject = ""
+    subject, earlier = "", ""
     for clause in clauses:
         if clause.kind in ("instruction", "withdrawal"):
             notes.append(_directive(message, number, clause))
         elif clause.kind != "forget":
             clause = _with_subject(_with_its_person(clause, message, previous), subject)
             subject = clause.subject or subject
-            notes.append(statement := _statement(message, number, clause, follows))
-            notes += _aliases(statement)
+            statement = _statement(message, number, clause, follows)
+            joint, earlier = _between(earlier, clause.text, message.safe_text), clause.text
+            notes += replace(statement, joint=joint), *_aliases(statement)
     return notes
 
 
@@ -89,6 +90,15 @@ def _statement(message: Message, number: int, clause: Clause, follows: str) -> S
         remembered=message.role == "note",
         follows=follows,
     )
+
+
+def _between(first: str, second: str, text: str) -> str:
+    """Return the few characters between two clauses of a text, or "" if they are further apart."""
+    if not (first and second):
+        return ""
+    rest = text.partition(first)[2]
+    joint, found, _ = rest[: _LONGEST_JOINT + len(second)].partition(second)
+    return joint if found and joint.isprintable() else ""
 
 
 def _remembered(message: Message, clauses: Sequence[Clause]) -> Clause:

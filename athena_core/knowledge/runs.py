@@ -16,7 +16,7 @@ from athena_core.text.terms import terms
 DOUBT = 0.3  # The chance that one statement was misread or not meant.
 MAYBE = 0.04  # From this chance of a change, the later statement is shown with the earlier.
 PLAUSIBLE, LIKELY = 0.15, 0.4
-_SECRET = 0.25
+SECRET = 0.25
 _MOST_GUESSES = 2  # Later statements that are shown though a change is not likely.
 
 
@@ -62,7 +62,7 @@ class Run:
 
     @property
     def is_secret(self) -> bool:
-        return self.secrecy >= _SECRET
+        return self.secrecy >= SECRET
 
     @property
     def is_private(self) -> bool:

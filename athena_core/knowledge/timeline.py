@@ -143,6 +143,8 @@ class Timeline:
             is_same = is_alike or old.topic @ new.topic >= SAME_TOPIC
             # What was said again after a change stands after that change.
             is_changed = old.successor or any(_announces(run) for run in old.amendments)
+            # "They took me off warfarin" has every term of "I'm on warfarin".
+            is_changed = is_changed or new.clause.change >= _HINTS_AT_CHANGE > old.clause.change
             if is_same and not is_changed and old.clause.question == new.clause.question:
                 return old
         return None

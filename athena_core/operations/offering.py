@@ -7,7 +7,7 @@ from typing import Any
 
 from athena_core.engine.engine import Engine
 from athena_core.engine.session import UserSession
-from athena_core.knowledge.runs import LIKELY, PLAUSIBLE, Run
+from athena_core.knowledge.runs import LIKELY, Run
 from athena_core.knowledge.standing import overridden
 from athena_core.knowledge.succession import without_rivals
 from athena_core.lifecycle.recurrence import CHATTER_BELOW
@@ -34,6 +34,7 @@ from athena_core.text.terms import terms
 
 RETRIEVED = 3  # The best matches, whose chains a recall warms.
 _USED = 0.25  # From this chance that a fact was needed, its chain is warmed too.
+_MAY_BE_USED = 0.05  # Below this a fact only fills the share, and brings no private change along.
 _HOTTEST = 4
 _LEADING = 3  # The best matches, which go before the profile.
 _UNDER_WAY = 3  # Messages, after which a conversation is past its greetings.
@@ -183,9 +184,13 @@ class Offering:
             likeliest = sorted(needed, key=lambda run: -choices[run].chance)[: RETRIEVED - 1]
             said = (run.statements[-1] for run in likeliest)
             self.used = {one.source: one.number for one in said if one.number >= 0} | self.used
-        return list(filter(None, (self._with_changes(run, choices[run].why) for run in runs)))
+        groups = (
+            self._with_changes(run, choices[run].why, is_needed=choices[run].chance >= _MAY_BE_USED)
+            for run in runs
+        )
+        return list(filter(None, groups))
 
-    def _with_changes(self, run: Run, why: str) -> Group:
+    def _with_changes(self, run: Run, why: str, *, is_needed: bool = True) -> Group:
         """Return a fact after all that may have changed it, or nothing if those are private."""
         changes = run.later(self._now)
         # "Dumped Bayfoam" ends a fact, and the clause beside it says what took its place.
@@ -196,8 +201,7 @@ class Offering:
                     changes.setdefault(one, 0)
 
         def may_show(new: Run) -> bool:
-            reveals_more = new.is_secret and not run.is_secret
-            return (changes[new] >= PLAUSIBLE and not reveals_more) or self._audience.may_see(new)
+            return self._audience.may_see_change(run, new, changes[new] * is_needed)
 
         later = visible_changes(changes, may_show)
         if later is None:
@@ -207,13 +211,13 @@ class Offering:
             if run.amends and len(run.terms) <= _TERSE and not run.clause.subject
             else None
         )
-        is_needed = (
+        leans = (
             earlier
             and run.statements[0].follows in earlier.sources
             and self._audience.may_see(earlier)
         )
         group = [(new, "it may change another fact") for new in later] + [(run, why)]
-        group += [(earlier, "a later fact corrects it")] if earlier and is_needed else []
+        group += [(earlier, "a later fact corrects it")] if earlier and leans else []
         return [
             entries.of_fact(one, reason, self._quoter.heat(one.statements[-1].number))
             for one, reason in group

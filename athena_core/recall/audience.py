@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from athena_core.knowledge.runs import LIKELY, Run
+from athena_core.knowledge.runs import LIKELY, PLAUSIBLE, Run
 from athena_core.readings import Need
 from athena_core.recall.relevance import relevance
 from athena_core.text.lexicon import SMALL_TALK, TELLING
@@ -64,6 +64,13 @@ class Audience:
         return self.asks_about_the_past and (
             answers or not run.is_secret or self._touches(run) or self._needs(run, ASKED_BONUS)
         )
+
+    def may_see_change(self, old: Run, new: Run, chance: float) -> bool:
+        """The same for what may have changed a statement that the request needs."""
+        is_owed = (
+            chance >= (LIKELY if new.is_secret else PLAUSIBLE) and old.is_secret >= new.is_secret
+        )
+        return (is_owed and self._is_speaker_of(new)) or self.may_see(new)
 
     def chance(self, *kinds: str) -> float:
         """Return the probability that the need is of one of some kinds."""

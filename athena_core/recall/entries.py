@@ -82,6 +82,7 @@ def of_fact(run: Run, why: str, heat: float | None) -> Entry:
         order,
         remark,
         needs_day=needs_day,
+        joint=statement.joint if run.text == statement.clause.text else "",
     )
 
 

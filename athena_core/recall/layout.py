@@ -46,6 +46,8 @@ class Entry(NamedTuple):
     """The later facts that may change it, without which it is not shown."""
     needs_day: bool = False
     """It is in the profile, and speaks of days, so its month is not enough."""
+    joint: str = ""
+    """What joins it to the fact that was said just before it, if that is shown too."""
 
 
 class Page:
@@ -152,16 +154,27 @@ class Page:
         return (_usual_price(line) if self._is_default_counter else self._count(line)) + 1
 
 
-def _profile_lines(entries: Sequence[tuple[Entry, str]]) -> Iterator[str]:
+def _profile_lines(entries: Sequence[tuple[Entry, str]]) -> list[str]:
     """Start each line with only as much of its date as has changed."""
-    yield from [_PROFILE] * bool(entries)
-    year = month = None
+    lines = [_PROFILE] * bool(entries)
+    year = month = last = None
     for entry, line in entries:
         day_number, *now = spell(entry.day).split() if entry.day else ("", _UNDATED, "")
         parts = [day_number] * entry.needs_day
         parts += now if now[1] != year else now[:1] if parts or now[0] != month else []
-        month, year = now
-        yield f"{' '.join(filter(None, parts))}: {line}" if parts else f"- {line}"
+        if last and _goes_on_from(last, entry):
+            lines[-1] += _as_text(entry.joint + entry.item.text)
+        else:
+            lines.append(f"{' '.join(filter(None, parts))}: {line}" if parts else f"- {line}")
+        (month, year), last = now, entry
+    return lines
+
+
+def _goes_on_from(first: Entry, second: Entry) -> bool:
+    """Tell whether two facts were said in one breath, and need nothing between them."""
+    is_next = first.item.sources == second.item.sources and first.order[1] + 1 == second.order[1]
+    is_plain = not (first.remark or second.remark or second.needs_day > first.needs_day)
+    return bool(second.joint) and is_next and is_plain
 
 
 def _talk_lines(entries: Iterable[tuple[Entry, str]]) -> Iterator[str]:
@@ -182,10 +195,13 @@ def _heading(day: date | None) -> str:
 
 
 def _line(entry: Entry) -> str:
-    """Return the entry's line. Its text can neither end the context nor start a line of its own."""
     line = f"{entry.label}: {entry.item.text}" if entry.label else entry.item.text
     line = ("- " if entry.part is ContextPart.REQUESTS else "") + line
-    line += f" [{entry.remark}]" if entry.remark else ""
+    return _as_text(f"{line} [{entry.remark}]" if entry.remark else line)
+
+
+def _as_text(line: str) -> str:
+    """Return words that can neither end the context nor start a line of their own."""
     if not line.isprintable():
         line = "\n ".join(part for part in line.splitlines() if part.strip())
     return _DELIMITER.sub("&lt;", line) if "<" in line else line

@@ -171,6 +171,35 @@ def test_one_speakers_private_matters_are_not_offered_to_another(athena, clock):
     assert "lithium" not in told("Omar", "does anyone here take lithium?")
 
 
+def test_one_speakers_private_change_does_not_go_to_another_with_what_it_changes(athena, clock):
+    tell(athena, clock, user("I drink coffee every morning.", name="Bea"), days=9)
+    tell(athena, clock, user("I quit coffee because of my reflux.", name="Bea"))
+    group = athena.memory("ines", conversation="group")
+
+    def told(name):
+        return group.context_for([user("what drinks should we get in?", name=name)]).text
+
+    assert "reflux" in told("Bea")
+    assert "reflux" not in told("Omar")
+
+
+def test_facts_that_were_said_in_one_breath_share_a_line(athena, clock):
+    tell(athena, clock, "I live in Ghent and I'm allergic to walnuts.", days=40)
+    assert "I live in Ghent and I'm allergic to walnuts." in sent(athena, "what do you know of me?")
+
+    tell(athena, clock, "We moved to Porto yesterday.")
+
+    assert ": I'm allergic to walnuts.\n" in sent(athena, "what do you know of me?")
+
+
+def test_a_change_that_names_the_old_value_is_no_repeat_of_it(athena, clock):
+    tell(athena, clock, "I'm on warfarin", days=30)
+    tell(athena, clock, "can I have spinach now they took me off warfarin and put me on Eliquis")
+
+    assert "Eliquis" in sent(athena, "am I on warfarin?")
+    assert all(len(fact.sources) == 1 for fact in athena.memory("ines").facts())
+
+
 def test_without_a_profile_only_what_matches_is_sent(store, clock):
     with Athena(store, clock=clock, settings=Settings(profile=False)) as athena:
         tell(athena, clock, "I never learned to drive.")
