@@ -15,14 +15,17 @@ from benchmarks import datasets
 from training.reader.markup import Example, Marked, read_lives
 
 DATA = Path(__file__).with_name("data")
+CARELESS = ("casual", "chatty", "hurried", "spoken")
+"""The batches that are most like real conversation. The others are tidier."""
 PERSONA_SENTENCES = 1200
 IMPERSONAL_REQUESTS = 1200
 FIRST_PERSON = re.compile(r"(?i)\b(i|my|we|our|me)\b")
 
 
-def lives(part: str) -> list[list[Example]]:
+def lives(part: str, batches: tuple[str, ...] = ("",)) -> list[list[Example]]:
     """Return the lives of "train", "dev" (each batch's second file) or "sealed"."""
     paths = sorted((DATA / "sealed" if part == "sealed" else DATA).glob("*.txt"))
+    paths = [path for path in paths if path.stem.startswith(batches)]
     if part != "sealed":
         paths = [path for path in paths if _is_dev(path) == (part == "dev")]
     return [life for path in paths for life in read_lives(path)]

@@ -1,6 +1,6 @@
 """Scores the reader alone on lives that it was not trained on.
 
-python -m training.reader.evaluate [dev | sealed] [--errors] [--unguarded]
+python -m training.reader.evaluate [dev | sealed] [--careless] [--errors] [--unguarded]
 """
 
 import argparse
@@ -10,6 +10,8 @@ from statistics import mean
 
 from athena_core import OnnxExtractor
 from athena_core.extract.reader import labels, onnx_extractor
+from athena_core.knowledge.runs import SECRET
+from athena_core.records import PRIVATE_FACETS
 from training.reader import corpus
 from training.reader.markup import Example
 
@@ -34,11 +36,23 @@ def outcomes(example: Example, extractor: OnnxExtractor) -> Iterator[tuple[str, 
         yield f"{kind} found", bool(same), not same
         if same and kind == "fact":
             yield "facet right", same[0].facet == marked.tags["facet"], False
+            is_secret = "secret" in marked.flags
+            yield (
+                f"{'secrets' if is_secret else 'other facts'} taken for secret",
+                (same[0].secrecy >= SECRET),
+                False,
+            )
+            is_private = marked.tags["facet"] in PRIVATE_FACETS
+            yield (
+                f"{'private' if is_private else 'other'} facts taken for private",
+                (same[0].facet in PRIVATE_FACETS),
+                False,
+            )
             yield "subject right", bool(same[0].subject) == (marked.tags["whom"] != "me"), False
             predicate = labels.PREDICATES[marked.tags["attribute"]]
             yield "predicate right", same[0].predicate == predicate, False
     if not example.clauses:
-        for kind in ("fact", "instruction", "forget", "todo"):
+        for kind in ("fact", "unsure", "instruction", "forget", "todo"):
             is_false = any(clause.kind == kind for clause in found)
             yield f"unmarked messages that gave a {kind}", is_false, is_false
     chances = extractor.need(example.text, example.before).kinds
@@ -49,13 +63,15 @@ def outcomes(example: Example, extractor: OnnxExtractor) -> Iterator[tuple[str, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", default="dev", choices=["dev", "sealed"])
+    parser.add_argument("--careless", action="store_true", help="only the least tidy lives")
     parser.add_argument("--errors", action="store_true", help="print each one")
     parser.add_argument("--unguarded", action="store_true", help="without the rules for pastes")
     arguments = parser.parse_args()
     if arguments.unguarded:
         onnx_extractor.guarded = lambda clauses, text: clauses
     extractor, seen = OnnxExtractor(), defaultdict(list)
-    for example in (example for life in corpus.lives(arguments.part) for example in life):
+    lives = corpus.lives(arguments.part, corpus.CARELESS if arguments.careless else ("",))
+    for example in (example for life in lives for example in life):
         for measure, holds, is_error in outcomes(example, extractor):
             seen[measure].append(holds)
             if is_error and arguments.errors:

@@ -1,8 +1,9 @@
 """Turns examples into targets, and a batch into its loss."""
 
 import random
+from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -22,6 +23,7 @@ MASKED = 0.06
 _MASK = 103
 _NEGATIONS = (2025, 2053, 2196, 1056)  # The tokens for "not", "no", "never" and "t".
 _STOPS = (1012, 1029, 999)  # The tokens for ".", "?" and "!".
+_COMMA = 1010
 _IS_PRIVATE = torch.tensor([facet in PRIVATE_FACETS for facet in labels.FACETS])
 _CHOICES = {
     "whom": labels.WHOM,
@@ -87,6 +89,16 @@ def tokenised(example: Example, base: OnnxModel, position: int | None = None) ->
     return item
 
 
+def run_together(item: Item) -> Item:
+    """Return an item with no stops or commas, as when it is dictated or typed in a hurry."""
+    kept = [n for n, id in enumerate(item.ids) if id not in (*_STOPS, _COMMA)]
+    clauses = [(c, bisect_left(kept, a), bisect_left(kept, b)) for c, a, b in item.clauses]
+    if not kept or any(start == end for _, start, end in clauses):
+        return item
+    targets = {name: getattr(item, name)[kept] for name in ("allowed", "marks", "names")}
+    return replace(item, ids=[item.ids[n] for n in kept], clauses=clauses, **targets)
+
+
 def varied(item: Item, turns: Sequence[list[int]], pick: random.Random) -> tuple[list[int], int]:
     """Return an item's window, with the turn before, the last stop and a few words changed."""
     before, ids = item.before, item.ids
@@ -145,7 +157,8 @@ def _token_loss(reader: Reader, items: Sequence[Item], states: list[Tensor]) -> 
 
 def _clause_loss(reader: Reader, states: Tensor, clauses: list[Marked]) -> Tensor:
     flags = torch.tensor([[float(flag in c.flags) for flag in labels.FLAGS] for c in clauses])
-    total = 4 * _binary(reader.head["flags"](states), flags)
+    flagged, secret = reader.head["flags"](states), labels.FLAGS.index("secret")
+    total = 4 * _binary(flagged, flags) + 1.5 * _binary(flagged[:, secret], flags[:, secret])
     for name, choices in _CHOICES.items():
         wanted = [choices.index(c.tags[name]) if name in c.tags else UNKNOWN for c in clauses]
         total = total + 0.45 * _choice(reader.head[name](states), torch.tensor(wanted))

@@ -2,6 +2,7 @@
 
 import argparse
 import random
+from itertools import compress
 from pathlib import Path
 
 import torch
@@ -9,13 +10,14 @@ import torch
 from athena_core.models.onnx import DEFAULT_FILE, DEFAULT_MODEL, OnnxModel, locate
 from athena_core.models.vectors import READER_DIMENSIONS
 from training.reader import corpus
-from training.reader.losses import Item, loss, tokenised, varied
+from training.reader.losses import Item, loss, run_together, tokenised, varied
 from training.reader.model import Reader
 
 SEED = 0
 LEARNING_RATE = 1.5e-3
 COMPOSITES = 6  # In a batch.
 FROM_ONE_LIFE = 50  # Messages in a batch.
+RUN_TOGETHER = 0.2  # The share of messages that lose their punctuation.
 
 
 def parts(life: list[Item], pick: random.Random) -> list[list[Item]]:
@@ -45,6 +47,7 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=8)
     parser.add_argument("--share", type=float, default=1, help="of the examples, for a curve")
     parser.add_argument("--resume", action="store_true", help="go on from the present weights")
+    parser.add_argument("--tidy", type=float, default=1, help="share of the tidy lives in an epoch")
     arguments = parser.parse_args()
     torch.manual_seed(SEED)
     pick = random.Random(SEED)
@@ -53,7 +56,8 @@ def main() -> None:
         return pick.sample(things, round(arguments.share * len(things)))
 
     base = OnnxModel(locate(DEFAULT_MODEL, "tokenizer.json"), locate(DEFAULT_MODEL, DEFAULT_FILE))
-    written = share(corpus.lives("train"))
+    written, careless = share(corpus.lives("train")), corpus.lives("train", corpus.CARELESS)
+    is_careless = [life in careless for life in written]
     lives = [[tokenised(e, base, n) for n, e in enumerate(life)] for life in written]
     examples = share([*corpus.requests("train"), *corpus.public(arguments.data, pick)])
     loose = [item for e in examples if (item := tokenised(e, base)).ids]
@@ -62,9 +66,10 @@ def main() -> None:
 
     batches = []
     for _ in range(arguments.epochs):
-        epoch = [part for life in lives for part in parts(life, pick)]
+        drawn = compress(lives, (one or pick.random() < arguments.tidy for one in is_careless))
+        epoch = [part for life in drawn for part in parts(life, pick)]
         joined = corpus.composites(written, COMPOSITES * len(epoch), pick)
-        extra = pick.sample(loose, len(loose) // 2)  # They are many and alike.
+        extra = pick.sample(loose, round(len(loose) * min(0.5, arguments.tidy)))  # Many are alike.
         extra += [tokenised(example, base) for example in joined]
         pick.shuffle(epoch)
         pick.shuffle(extra)
@@ -84,9 +89,8 @@ def main() -> None:
     )
     recent = 0.0
     for step, batch in enumerate(batches, 1):
-        items = sorted(
-            (item for item in batch if item.ids), key=lambda i: len(i.ids) + len(i.before)
-        )
+        items = [run_together(i) if pick.random() < RUN_TOGETHER else i for i in batch if i.ids]
+        items.sort(key=lambda item: len(item.ids) + len(item.before))
         value = loss(reader, items, [varied(item, turns, pick) for item in items])
         value.backward()
         torch.nn.utils.clip_grad_norm_(trained, 2.0)
