@@ -22,6 +22,7 @@ _ROLE_PLAY = re.compile(
     r"(?i)\b(pretend|role-?play|act as|let['’]?s play|you(['’]re| are) (now )?an?)\b"
 )
 _EXPLICIT = r"(?i)\b(from now on|going forward|assistant|bot)\b|^(please )?always\b"
+_ALSO_CALLED = r"(\(|known as |aka )"
 _SHORT_CORRECTION, _NEAR, _LONGEST_JOINT = 60, 300, 12  # Characters.
 
 
@@ -153,7 +154,9 @@ def _aliases(statement: Statement) -> Iterator[Alias]:
     people = [name for name, kind in clause.names if kind == "person"]
     roles = [name for name, kind in clause.names if kind == "role"]
     pairs = [(name, name.split()[0]) for name in people if len(name.split()) == 2]
-    if len(people) == 2 and (clause.predicate == "goes by" or f"({people[1]})" in clause.text):
+    if len(people) == 2 and (
+        clause.predicate == "goes by" or re.search(_ALSO_CALLED + re.escape(people[1]), clause.text)
+    ):
         pairs.append((people[0], people[1]))
     if len(people) == len(roles) == 1 and not statement.speaker:
         role, name = re.escape(roles[0]), re.escape(people[0])

@@ -45,7 +45,7 @@ class Fold:
         is_revision = statement.source in self._replaced_by
         run = self.timeline.add(statement, self.subject_key(statement), is_new=is_revision)
         is_promoted = self._is_promoted(statement)
-        if run.clause.kind in ("fact", "unsure"):
+        if run.clause.kind in ("fact", "unsure", "done"):
             self.profile.add(statement, run, is_promoted=is_promoted)
         if run.clause.kind == "fact" and is_promoted:
             self.graph.add(run)

@@ -27,14 +27,11 @@ class ProfileTable:
         self._numbers = array("q")
         self._promoted = array("b")
         self._doubted = array("b")
-        self._joined = array("b")
         self._rows: dict[str, list[int]] = {}
 
     def add(self, statement: Statement, run: Run, *, is_promoted: bool) -> None:
         clause = statement.clause
-        rows = self._rows.setdefault(statement.source, [])
-        self._joined.append(bool(rows and statement.joint))
-        rows.append(len(self.runs))
+        self._rows.setdefault(statement.source, []).append(len(self.runs))
         self._promoted.append(is_promoted)
         # What is in another language is unsure too, but has no value marked in it.
         self._doubted.append(clause.kind == "unsure" and bool(clause.value))
@@ -71,11 +68,6 @@ class ProfileTable:
     def doubted(self) -> NDArray[np.bool_]:
         """Which rows were read, and are probably no facts."""
         return np.array(self._doubted, bool)
-
-    @property
-    def joined(self) -> NDArray[np.intp]:
-        """The rows that were said in one breath with the row before."""
-        return np.array(self._joined, bool).nonzero()[0]
 
     @property
     def numbers(self) -> NDArray[np.int64]:

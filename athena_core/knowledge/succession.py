@@ -17,14 +17,20 @@ WEIGHTS_FILE = Path(__file__).with_name("succession.json")
 SURE = 0.8  # From this probability, a statement that announces a change ends the earlier.
 SURE_OF_ONE_VALUE = 0.3  # The same, where both give a value for a predicate of `ONE_VALUE`.
 COMPLETES = 0.4
-SAME_TASK = 0.7  # The cosine that a report needs to complete a to-do with which it shares no term.
+SAME_TASK = 0.75  # The cosine that a report needs to complete a to-do with which it shares no term.
 
 ONE_VALUE = frozenset(
     {"lives in", "works at", "works as", "manager", "partner", "age", "diet", "phone", "drives"}
     | {"plan", "income"}
 )
 """A new value replaces the old, if it comes with a word of change."""
-_WORKING = frozenset(terms("work job employer hired started role offer left quit new now moved"))
+# "I joined Toastmasters" may be a club, and "the office shifted to Leeds" is no new home.
+_SAID_WITH = {
+    "works at": frozenset(
+        terms("work job employer hired started role offer left quit new now moved")
+    ),
+    "lives in": frozenset(terms("live move relocated based settled home house flat place new now")),
+}
 _INTENDING = frozenset(terms("need todo note self remind still gotta got must want"))
 # For these, a new name of the right kind needs no word of change.
 _ONE_NAME = {"lives in": "place", "works at": "organisation", "manager": "person"}
@@ -92,13 +98,15 @@ def surely_ends(old: Run, new: Run, chance: float | None, *, is_likeliest: bool)
         return False
     if said.source == old.statements[-1].source or old.subject != new.subject:
         return False
-    is_announced = max(after.change, after.end) >= 0.5
-    is_same_slot = bool(after.predicate) and after.predicate == before.predicate
     names_it = bool(old.value_terms) and old.value_terms <= new.terms
+    is_announced = max(after.change, after.end) >= (0.4 if names_it else 0.5)
+    is_same_slot = bool(after.predicate) and after.predicate == before.predicate
+    if len(new.terms) < 2 and not (names_it or after.question or new.names):
+        return False  # "Moved!!" does not say from where.
     if is_same_slot and is_one_valued(new) and after.end < 0.5:
         is_other = not (old.value_terms <= new.value_terms or new.value_terms <= old.value_terms)
-        if after.predicate == "works at" and new.terms.isdisjoint(_WORKING):
-            return False  # "I joined Toastmasters" may be a club.
+        if new.terms.isdisjoint(_SAID_WITH.get(after.predicate, new.terms)):
+            return False
         is_likely = is_announced and (chance is None or chance >= SURE_OF_ONE_VALUE)
         if is_other and (is_likely or _are_rival_names(old, new)):
             return True

@@ -20,6 +20,7 @@ from athena_core.models.vectors import READER_DIMENSIONS, Vectors
 from athena_core.notes import Statement
 from athena_core.text.lexicon import ROLE_WORDS, SMALL_TALK, TELLING
 from athena_core.text.people import only_relative
+from athena_core.text.terms import terms
 
 SAME_TOPIC = 0.85  # The cosine from which two statements of one value say the same.
 _RECENT = 1024  # Older runs are found by their words and predicate, not by their vectors.
@@ -27,6 +28,9 @@ _NEAREST, _BY_TERM, _MOST_AMENDED = 5, 2, 2
 _SHORT, _HINTS_AT_CHANGE = 6, 0.2  # Terms, and a probability.
 _FEW_RUNS, _PLAIN_CHANGE = 40, 0.8
 _TASTES = ("likes", "dislikes", "hobby")
+# The cosines from which a statement is on a secret's matter: said with it, or sharing a term.
+_BESIDE_A_SECRET, _NAMING_A_SECRET = 0.3, 0.5
+_SURE_SECRET, _SHARED = 0.8, 0.4  # Probabilities.
 _RARE = 2  # Runs.
 _WORTH_COMPARING = 0.6  # A cosine, for a statement that announces no change.
 
@@ -119,20 +123,24 @@ class Timeline:
     def _share_secrecy(self, new: Run) -> None:
         """Keep "im 3 months behind" as secret as the debt that it was said with, or is about."""
         new.secrecy = new.clause.secrecy
-        if not _may_give_away(new):
-            return
         said, by_term = new.statements[0], self._shelves["fact"].by_key
         near = [*self.by_source.get(said.follows, ()), *self.by_source.get(said.source, ())]
-        matter = [new, *filter(_may_give_away, near[-_NEAREST:])]
         named = (
             old
             for term in new.terms - SMALL_TALK
             for old in by_term.get(term, [])[-_BY_TERM:]
-            if new.is_private and len(term) >= TELLING and term in old.value_terms
+            if new.is_private and len(term) >= TELLING
+            if term in old.value_terms or old.topic @ new.topic >= _NAMING_A_SECRET
         )
-        secrecy = max(run.secrecy for run in (*matter, *named))
-        for run in matter:
-            run.secrecy = secrecy
+        new.secrecy = max(run.clause.secrecy for run in (new, *named))
+        for old in near[-_NEAREST:]:
+            if _may_give_away(old) and _may_give_away(new):
+                old.secrecy = new.secrecy = max(old.secrecy, new.secrecy)
+            elif (  # The reader has said that one is harmless, so only a sure secret counts.
+                max(old.clause.secrecy, new.clause.secrecy) >= _SURE_SECRET
+                and old.topic @ new.topic >= _BESIDE_A_SECRET
+            ):
+                old.secrecy, new.secrecy = (max(run.secrecy, _SHARED) for run in (old, new))
 
     def _repeated(self, new: Run) -> Run | None:
         shelf = self._shelves.get(new.clause.kind)
@@ -223,7 +231,7 @@ def _keys(run: Run) -> tuple[object, object]:
     return slot, (
         *slot,
         clause.kind,
-        run.value_terms or run.terms,
+        run.value_terms.difference(terms(clause.predicate)) or run.terms,
         clause.end >= 0.5,
         run.is_negated,
     )

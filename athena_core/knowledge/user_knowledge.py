@@ -123,6 +123,10 @@ class Knowledge:
                 self._folded_until = _order(statement)
         return self._fold
 
+    def was_read(self, number: int) -> bool:
+        """Tell whether anything was ever read in a message."""
+        return number in self._by_number
+
     def learned_from(self, numbers: Iterable[int]) -> list[Statement | Directive]:
         """Return what was read in some messages, without folding anything."""
         notes = (note for number in numbers for note in self._by_number.get(number, ()))

@@ -181,7 +181,10 @@ class Coverage:
 
         yield from quoted(is_whole)
         if form is Form.METHOD:
-            yield from self._exchanges(offers, {offer.number for offer in is_whole})
+            exchanges = dict(self._exchanges(offers, {offer.number for offer in is_whole}))
+            yield from exchanges.items()
+            told = {offer.number for offer in exchanges if offer.number in people}
+            rest = [offer for offer in rest if offer.number not in told]
         yield from quoted(rest)
 
     def _exchanges(self, offers: Sequence[Offer], shown: set[int]) -> Iterator[tuple[Offer, Entry]]:

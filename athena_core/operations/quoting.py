@@ -5,9 +5,9 @@ from functools import partial
 from itertools import filterfalse
 
 from athena_core.engine.session import UserSession
-from athena_core.knowledge.runs import LIKELY, PLAUSIBLE, Run
+from athena_core.knowledge.runs import LIKELY, Run
 from athena_core.recall import entries
-from athena_core.recall.audience import Audience, visible_changes
+from athena_core.recall.audience import TELLS, Audience, visible_changes
 from athena_core.recall.excerpts import without_code
 from athena_core.recall.layout import Entry
 from athena_core.recall.question import Question
@@ -17,6 +17,7 @@ from athena_core.text.lexicon import SMALL_TALK
 from athena_core.text.terms import terms
 
 _ONE_MATTER = 200  # Characters. What is left of so short a message would give its secret away.
+_UNMATCHED = 0.7  # Times the score of a passage that is only near a match.
 _EXCHANGE = 2  # Messages.
 
 
@@ -29,8 +30,14 @@ class Quoter:
         self._now, self._zone = session.now.timestamp(), session.now.tzinfo
         self._instructions = self._knowledge.instructions.at(self._now)
         self._hidden: dict[int, list[Run]] = {}
-        self.answers: set[int] = set()
-        """The numbers of the messages that a question about the past seems to ask for."""
+        self._scores: dict[int, float] = {}
+
+    def weigh(self, offers: Iterable[Offer]) -> None:
+        """Take note of how well each message answers a question about the past."""
+        self._hidden.clear()
+        for offer in offers if self._audience.asks_about_the_past else ():
+            score = offer.score * (1 if offer.matched else _UNMATCHED)
+            self._scores[offer.number] = max(score, self._scores.get(offer.number, 0))
 
     def passage(
         self,
@@ -63,10 +70,13 @@ class Quoter:
             remarks = [entries.days_meant(message, offer)]
         changes = self.amendments(message.id, text if shorten else None)
         # A question about the past finds the less likely changes by their own words.
-        least = LIKELY if not doubts else PLAUSIBLE if self._audience.asks_about_the_past else 0
+        least = LIKELY if self._audience.asks_about_the_past or not doubts else 0
         changes = {run: chance for run, chance in changes.items() if chance >= least}
         if (later := visible_changes(changes, self._audience.may_find)) is None:
-            return None
+            if logged.number not in self._scores:
+                return None
+            later = list(filter(self._audience.may_find, changes))
+            remarks.append(entries.PRIVATE_CHANGE)
         entry = entries.of_passage(
             message, offer, text, self.heat(offer.number), "; ".join(remarks)
         )
@@ -107,10 +117,12 @@ class Quoter:
 
     def hidden_in(self, number: int) -> list[Run]:
         """Return a message's private statements that this request may not find."""
+        if not self._knowledge.was_read(number):
+            return []
         if number not in self._hidden:
             sources = {note.source for note in self._knowledge.learned_from([number])}
             runs = (run for source in sources for run in self._knowledge.runs_in(source))
-            may_find = partial(self._audience.may_find, answers=number in self.answers)
+            may_find = partial(self._audience.may_find, score=self._scores.get(number, 0))
             self._hidden[number] = list(filterfalse(may_find, runs))
         return self._hidden[number]
 
@@ -137,7 +149,8 @@ class Quoter:
         if len(logged.message.safe_text) <= _ONE_MATTER and any(run.is_secret for run in hidden):
             return True
         near = range(logged.number - _EXCHANGE, logged.number + _EXCHANGE + 1)
-        if not offer.matched and any(run.is_secret for n in near for run in self.hidden_in(n)):
+        is_asked_for = offer.matched or self._scores.get(logged.number, 0) >= TELLS / 2
+        if not is_asked_for and any(run.is_secret for n in near for run in self.hidden_in(n)):
             return True
         if not hidden and not any(map(self.hidden_in, requests)):
             return False

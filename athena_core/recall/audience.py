@@ -13,10 +13,11 @@ from athena_core.text.lexicon import SMALL_TALK, TELLING
 from athena_core.text.terms import terms
 
 # The log-odds that a request needs a private statement, from which that is sent.
-EVERYDAY_FOUND, SECRET_FOUND = -3.5, -0.85
+EVERYDAY_FOUND, SECRET_FOUND = -3.5, -1.5
 SURELY_SECRET = 0.4
-ASKED_BONUS = 1.0  # For a statement that a question about the past has matched.
-BEARING_WEIGHT = 0.3  # Of the log chance that its facet bears on the request.
+TELLS = 0.45  # The score from which a match may show the surest secret.
+ASKED_BONUS = 0.35  # For a statement that a question about the past has matched.
+BEARING_WEIGHT = 0.3  # Of the log-odds that its facet bears on the request.
 BEARS = 0.3  # The chance of that which is enough, where there are no vectors to compare.
 _FRAMING = SMALL_TALK | frozenset(terms("tell say mention ask know want"))
 
@@ -53,14 +54,18 @@ class Audience:
             return True
         return self._is_speaker_of(run) and (self._asks_for(run) or self._needs(run))
 
-    def may_find(self, run: Run, *, answers: bool = False) -> bool:
-        """The same for a match. A question about the past finds it, but a secret must answer it."""
+    def may_find(self, run: Run, *, score: float = 0) -> bool:
+        """The same for a match. A question about the past finds it, but a secret must answer it.
+
+        `score` is how well its message matches. The more secret it is, the higher that must be.
+        """
         if self.may_see(run):
             return True
         if not self._is_speaker_of(run):
             return False
         if not self.need.kinds:  # Nothing read the request, so it may well be about the past.
             return True
+        answers = score >= TELLS * run.secrecy
         return self.asks_about_the_past and (
             answers or not run.is_secret or self._touches(run) or self._needs(run, ASKED_BONUS)
         )
@@ -81,14 +86,12 @@ class Audience:
 
     def _needs(self, run: Run, bonus: float = 0) -> bool:
         """Weigh the evidence that a private statement is needed against how secret it is."""
-        if run.is_secret and self.chance("nothing") >= 0.5:
-            return False
         bearing = self.need.facets.get(run.clause.facet, 0)
         if not run.clause.vector or not self.need.vector:
-            return bearing >= BEARS
+            return bearing >= BEARS and not (run.is_secret and self.chance("nothing") >= 0.5)
         odds = float(relevance(run.use, np.array(bearing, np.float32), self.need))
-        # Health bears on every recipe, so a facet can only count against a statement.
-        odds += BEARING_WEIGHT * math.log(min(max(2 * bearing, 0.02), 1))
+        odds += BEARING_WEIGHT * math.log((bearing + 0.02) / (1.02 - bearing))
+        odds += math.log(1.01 - self.chance("nothing"))
         # What is unsure is quoted whole, so its odds may be owed to its other words.
         secrecy = 1 if run.clause.kind == "unsure" else min(1, run.secrecy / SURELY_SECRET)
         return odds + bonus >= EVERYDAY_FOUND + (SECRET_FOUND - EVERYDAY_FOUND) * secrecy
@@ -101,7 +104,8 @@ class Audience:
 
     def _touches(self, run: Run) -> bool:
         """Tell whether the request shares more with a statement than a name or a common word."""
-        shared = (run.terms & self.terms) - _FRAMING - set(terms(" ".join(run.names)))
+        names = " ".join((*run.names, *filter(str.istitle, run.clause.text.split()[1:])))
+        shared = (run.terms & self.terms) - _FRAMING - set(terms(names))
         return sum(map(len, shared)) >= TELLING or not shared.isdisjoint(run.value_terms)
 
 

@@ -14,6 +14,7 @@ from athena_core.text.speakers import name_label
 from athena_core.text.tokens import count_tokens
 
 NO_LONGER = "no longer current"
+PRIVATE_CHANGE = "may have changed since"
 
 
 def of_instruction(instruction: Instruction) -> Entry:

@@ -21,7 +21,6 @@ BEARS = -4.5
 MAY_BEAR = -5.5  # Below this a fact is not even sent to fill the share.
 HARMFUL_WITHIN = 3.0  # Of the best. A danger further off than this is not this request's.
 MATCH_BONUS = 4.0  # For the fact in the passage that matches best.
-JOINED_WITHIN = 1.0  # A clause is no less needed than this below the one that it is joined to.
 HEAT_BONUS = 0.5
 DOUBT_PENALTY = 2.0  # For what the reader took for no fact.
 KEPT_BONUS = 0.7  # For a fact whose chain is promoted, or still warm.
@@ -77,10 +76,6 @@ def choose_profile(
     odds += USE_BONUS * np.log(chains.strengths(numbers))
     for row in np.isin(numbers, list(matches)).nonzero()[0].tolist():
         odds[row] += MATCH_BONUS * matches[numbers[row]]
-    # "Due on the 31st" says little without the clause before it.
-    seconds = table.joined
-    odds[seconds - 1] = np.maximum(odds[seconds - 1], odds[seconds] - JOINED_WITHIN)
-    odds[seconds] = np.maximum(odds[seconds], odds[seconds - 1] - JOINED_WITHIN)
     is_about_me = audience.asks_what_is_known
     told: set[Run] = set()
 

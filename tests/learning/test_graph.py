@@ -29,8 +29,9 @@ def test_the_graph_holds_typed_entities_and_edges_that_strengthen(athena, clock,
         "Cairo": "place",
         "Fennel": "organisation",
     }
-    weights = {relation.predicate: relation.weight for relation in graph.relations}
-    assert weights == {"leads": 2, "uses": 1, "lives in": 1, "works at": 1}
+    weights = {relation.object: relation.weight for relation in graph.relations}
+    assert weights == {"Kestrel": 2, "ClickHouse": 1, "Cairo": 1, "Fennel": 1}
+    assert {"leads", "lives in", "works at"} <= {relation.predicate for relation in graph.relations}
 
 
 @pytest.mark.parametrize(

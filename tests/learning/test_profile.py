@@ -316,7 +316,7 @@ def test_a_question_about_what_was_said_is_not_sent_the_whole_profile(athena, cl
     ("first", "second", "line"),
     [
         ("what shall i get my mum?", "shes mad on dahlias", "(mum) shes mad on dahlias"),
-        ("Nikau is my apprentice.", "He plays the cello.", "(Nikau) He plays the cello."),
+        ("Nikau is my apprentice.", "He hates mushrooms.", "(Nikau) He hates mushrooms."),
     ],
 )
 def test_a_fact_about_him_or_her_says_who_that_is(athena, clock, first, second, line):

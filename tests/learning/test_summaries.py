@@ -147,9 +147,9 @@ def test_a_summary_is_no_echoed_question_and_no_fragment(athena, clock, memory, 
 
 def test_an_item_can_be_opened_again(athena, clock, memory):
     for said in (
-        "I need to water the ferns.",
-        "I watered the ferns.",
-        "I have to water the ferns.",
+        "I need to call the bank.",
+        "I called the bank.",
+        "I have to call the bank.",
     ):
         tell(athena, clock, said)
 

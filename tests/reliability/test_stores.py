@@ -181,13 +181,14 @@ def test_a_model_that_cannot_be_loaded_is_named_and_nothing_is_stored(store, tmp
 
 
 def test_a_model_in_a_folder_opens_a_store_made_with_the_hubs(athena, store, tmp_path):
-    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub import scan_cache_dir
 
     athena.memory("ines").add(KAYAK)
     name, folder = OnnxEmbedder().name, tmp_path / "model"
     (folder / "onnx").mkdir(parents=True)
+    cached = next(repo.repo_path for repo in scan_cache_dir().repos if repo.repo_id == name)
     for file in ("tokenizer.json", "onnx/model_quantized.onnx"):
-        shutil.copy(try_to_load_from_cache(name, file), folder / file)
+        shutil.copy(next(cached.glob(f"snapshots/*/{file}")), folder / file)
 
     with Athena(store, embedder=OnnxEmbedder(folder, name=name)) as offline:
         assert best(offline, "boat") == KAYAK

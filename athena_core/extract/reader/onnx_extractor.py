@@ -11,7 +11,13 @@ import numpy as np
 from athena_core.extract.own_words import LONGEST, guarded, off_the_record, readable_parts
 from athena_core.extract.reader import labels
 from athena_core.extract.reader.network import Encoded, Network, load_network
-from athena_core.extract.reader.safeguards import corrected, gives_an_order, is_sure, settled_need
+from athena_core.extract.reader.safeguards import (
+    SURE,
+    corrected,
+    gives_an_order,
+    is_sure,
+    settled_need,
+)
 from athena_core.extract.reader.tagging import Span, clause_spans, marked, sigmoid, softmax
 from athena_core.extract.summary import summarise
 from athena_core.ids import fingerprint
@@ -22,7 +28,10 @@ from athena_core.records import PRIVATE_FACETS, Message
 from athena_core.text.sentences import sentences
 
 UNSURE = 0.05  # From this chance that any word is in a fact, the message is offered where it bears.
+REPLACES = 0.6  # A less likely fact replaces no other, unless it announces a change.
+FOREIGN = -2.0  # Log-odds. English is far below this.
 MAY_BE_PRIVATE = 0.25
+NAMED = 0.35  # The chance from which a word is in a name.
 SHORT_STATEMENT = 280  # Characters. Only such a message is kept when the reader is unsure of it.
 _QUESTION = 120  # Characters of the question that an answer is quoted with.
 _REMEMBERED = 32  # Texts whose states are kept, so that `recall` and `add` share one reading.
@@ -68,7 +77,7 @@ class OnnxExtractor:
             return Need()
         head, mean = self._network.head, np.concatenate(states).mean(axis=0)
         kinds = softmax(head("need", mean))
-        if head("foreign", mean)[0] > 0:  # Its guess is worth little, so lean towards the profile.
+        if head("foreign", mean)[0] > FOREIGN:  # Its guess is worth little, so favour the profile.
             kinds = (kinds + (np.array(NEEDS) == "profile")) / 2
         return Need(
             settled_need(dict(zip(NEEDS, kinds.tolist(), strict=True)), query),
@@ -97,7 +106,7 @@ class OnnxExtractor:
         if not len(states):
             return
         kinds, marks = softmax(head("kind", states)), sigmoid(head("marks", states))
-        if head("foreign", mean := states.mean(axis=0))[0] > 0:
+        if head("foreign", mean := states.mean(axis=0))[0] > FOREIGN:
             is_statement = (
                 not text.rstrip().endswith(("?", "？")) and head("need", mean).argmax() == 0
             )
@@ -106,14 +115,21 @@ class OnnxExtractor:
             return
         spans = list(clause_spans(text, offsets, kinds, marks))
         sure = [span for span in spans if is_sure(span, text)]
+        sure = [span for span in sure if not any(span.is_within(other) for other in sure)]
         doubted = [span for span in spans if span.kind == "fact"]
         if not spans and (chance := float(kinds[:, 1].max())) >= UNSURE:
             doubted = [Span("fact", chance, 0, len(text), slice(None))]
-        for span in sure or doubted[: len(text) <= SHORT_STATEMENT]:
+        doubts = doubted[: len(text) <= SHORT_STATEMENT]
+        if sure:
+            doubts = [span for span in doubted if not any(map(span.overlaps, sure))]
+        for span in sorted([*sure, *doubts], key=lambda span: span.start):
             encoded = Encoded(states[span.tokens], offsets[span.tokens])
             clause = corrected(self._clause(text, before, span, encoded, marks[span.tokens]), text)
-            # In doubt it is quoted whole, so that the chat model can tell a joke for itself.
-            yield clause if sure else replace(clause, kind="unsure", text=text.strip(), names=())
+            if span not in sure:
+                # Alone it is quoted whole, so that the chat model can tell a joke for itself.
+                quoted = clause.text if sure else text.strip()
+                clause = replace(clause, kind="unsure", text=quoted, names=())
+            yield clause
 
     def _clause(
         self, text: str, before: str, span: Span, encoded: Encoded, marks: Vectors
@@ -130,8 +146,12 @@ class OnnxExtractor:
             return max((found for found, _ in words), key=len, default="")
 
         flags = dict(zip(labels.FLAGS, sigmoid(head("flags", mean)).tolist(), strict=True))
-        names = marked(text, offsets, head("name", states).argmax(axis=1))
+        kinds = softmax(head("name", states))  # Doubt about its kind does not make a word no name.
+        names = marked(text, offsets, (kinds[:, 1:].argmax(axis=1) + 1) * (kinds[:, 0] < 1 - NAMED))
         is_fact = span.kind == "fact"
+        is_faint = (
+            SURE["fact"] <= span.chance < REPLACES and max(flags["change"], flags["end"]) < 0.2
+        )
         is_other = is_fact and head("whom", mean).argmax() != 0
         return Clause(
             _KINDS[span.kind],
@@ -143,7 +163,7 @@ class OnnxExtractor:
             else choice("matter", labels.MATTERS),
             change=round(flags["change"], 2),
             end=round(flags["end"], 2),
-            additive=max(flags["also"], flags["past"]) >= 0.5,
+            additive=max(flags["also"], flags["past"]) >= 0.5 or is_faint,
             temporary=flags["temp"] >= 0.5,
             local=flags["here"] >= 0.5,
             question=_question_in(before) if flags["leans"] >= 0.4 else "",

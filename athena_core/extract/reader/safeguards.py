@@ -19,15 +19,17 @@ SURE_IN_A_LONG_MESSAGE = 0.4
 SHORT = 160  # Characters.
 
 _LASTING = (
-    r"\b(from (now|here|this point) on|(going|moving) forward|in (the )?future|always|never"
-    r"|(rest|remainder|duration) of (this|our|the) (chat|conversation|session)"
+    r"\b(from now( on)?|from (here|this point) on|(going|moving) forward|in (the )?future"
+    r"|always|never|(rest|remainder|duration) of (this|our|the) (chat|conversation|session)"
     r"|(throughout|during|for|in) (this|our) (entire |whole )?(chat|conversation|session))\b"
 )
 _TASK = r"\b(write|rewrite|create|compose|draft|generate|summari[sz]e|your (entire )?response)\b"
 _OWN_PLAN = r"from now on,? i(['’]?m| am|['’]ll| will)\b(?!.*\b(you|your|answers?|repl\w+)\b)"
 _GREETING = r"(hey|hi|hello)( \w+)?\W*($|long time)|long time no\b"
 _STORY = r"(the|my|our) \w+ (was|were) (?!too)[\w ]*\W*$"
-_ONE_ERRAND = r"\b(this|that) (email|message|thread|one)\b|\bgive me the \w+ (please|too)\b"
+_ONE_ERRAND = (
+    r"\b((this|that) (email|message|thread|one)|give me the \w+ (please|too)|me when you\W*re)\b"
+)
 _ORDER = r"(please )?(don['’]?t|do not|never|always|stop|no more|use|keep|call me|sign)\b"
 _ADDS = r"\b(also|as well|when i was|used to|years ago|(back )?in (19\d\d|20[01]\d))\b"
 _LOOKING_BACK = (

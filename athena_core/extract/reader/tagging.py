@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 
 from athena_core.extract.reader import labels
 from athena_core.models.vectors import Vectors
+from athena_core.text.terms import terms
 
 _MAY_BELONG = 0.15  # A word this likely to be in a clause is quoted with it.
 _STRAY_WORDS = 4  # So few words between a clause and the next break are quoted too.
 _HINTED_WORDS, _HINT = 16, 0.04  # And so many, if they have this mean chance of being in a clause.
 _MOST_OF_A_SENTENCE = 0.55  # A lone clause with this share of its sentence's words takes them all.
 _JOINING = re.compile(
-    r"(?i)(and|but|so|also|btw|plus|oh|ok|fyi|then|since|because|[-*•&]|\d[.)]),?"
+    r"(?i)(and|n|but|so|also|btw|plus|oh|ok|fyi|then|since|because|bc|cos|cuz|[-*•&]|\d[.)]),?"
 )
 _NEW_STATEMENT = re.compile(r"(?i)and (i['’]?m|i['’]?ve|we['’]re)")
 _POINTS_BACK = re.compile(
@@ -44,6 +45,15 @@ class Span(NamedTuple):
     start: int
     end: int
     tokens: slice
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.start < other.end and other.start < self.end
+
+    def is_within(self, other: "Span") -> bool:
+        """Tell whether a longer clause of its kind already quotes it."""
+        is_covered = other.start <= self.start and self.end <= other.end
+        is_shorter = self.end - self.start < other.end - other.start
+        return is_covered and is_shorter and self.kind == other.kind
 
 
 class _Words(NamedTuple):
@@ -101,6 +111,9 @@ def clause_spans(
     for n, (kind, chance) in enumerate(scored):
         rivals = [s for k, s in enumerate(stretches) if k != n and scored[k][1] >= min(chance, 0.5)]
         first, last = _widened(words, stretches[n], rivals)
+        marked_words = " ".join(texts[stretches[n].first : stretches[n].last])
+        if kind == "rule" and last - first > len(marked_words.split()) and not terms(marked_words):
+            continue  # Only words such as "I had a" look like a request.
         start, end = chunks[first, 0], chunks[last - 1, 1]
         if any(map(str.isalnum, quoted := text[start:end].rstrip(",;:-–—"))):
             yield Span(kind, chance, start, start + len(quoted), slice(edges[first], edges[last]))
