@@ -31,6 +31,7 @@ _TASTES = ("likes", "dislikes", "hobby")
 # The cosines from which a statement is on a secret's matter: said with it, or sharing a term.
 _BESIDE_A_SECRET, _NAMING_A_SECRET = 0.3, 0.5
 _SURE_SECRET, _SHARED = 0.8, 0.4  # Probabilities.
+_MEANT = 0.6  # The chance that an unsure statement which looks like a change is a fact.
 _RARE = 2  # Runs.
 _WORTH_COMPARING = 0.6  # A cosine, for a statement that announces no change.
 
@@ -159,7 +160,7 @@ class Timeline:
 
     def _amend_facts(self, new: Run) -> None:
         scored = [
-            (chance_of_change("fact", evidence) if _is_telling(old, new) else 0.0, old)
+            (chance_of_change("fact", evidence) * _trust(old, new), old)
             for old, evidence in self.candidates(new, "fact")
         ]
         scored.sort(key=lambda pair: (pair[0], pair[1].position), reverse=True)
@@ -245,11 +246,14 @@ def _announces(run: Run) -> bool:
     return max(run.clause.change, run.clause.end) >= 0.5
 
 
-def _is_telling(old: Run, new: Run) -> bool:
-    """Tell whether likeness is evidence. One user's long statements are alike in any case."""
+def _trust(old: Run, new: Run) -> float:
+    """Return how far likeness is evidence. One user's long statements are alike in any case."""
+    doubts = sum(run.clause.kind == "unsure" for run in (old, new))
+    if max(new.clause.change, new.clause.end) >= _HINTS_AT_CHANGE:
+        return _MEANT**doubts
     is_another_taste = old.clause.predicate == new.clause.predicate in _TASTES
     is_short = max(len(old.terms), len(new.terms)) <= _SHORT and not is_another_taste
-    return is_short or max(new.clause.change, new.clause.end) >= _HINTS_AT_CHANGE
+    return is_short and not doubts
 
 
 def _may_change(old: Run, new: Run) -> bool:

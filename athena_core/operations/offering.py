@@ -91,7 +91,8 @@ class Offering:
         passages = coverage.matches(ranking, offers, intent.form, taken=int(0.8 * share))
         if rivals := () if self._origin else nearer.facts:
             passages = self._not_outranked(passages, rivals)
-        if intent.form is Form.MATCHES and audience.chance("profile") >= 0.5 and share:
+        is_advice = audience.chance("profile") >= 0.5 and not audience.names_a_speaker
+        if intent.form is Form.MATCHES and is_advice and share:
             passages = _for_advice(passages, {offer.number for offer in best}, audience.terms)
         leading = [passages[offer] for offer in best[:_LEADING] if offer in passages]
         if intent.form is Form.MATCHES and audience.chance("profile", "nothing") >= 0.5:

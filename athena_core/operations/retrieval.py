@@ -61,9 +61,8 @@ def recall(
         intent = intent_of(_gist(asked), audience.need, visible)
     if (text := intent.subject) != likely:
         vector = engine.embeddings.question(text)
-    share = profile_share(audience, budget)
     question = Question(text, vector, engine.now(), seen_texts={m.safe_text for m in visible})
-    nearer, offered = Nearer(), list[Offerings]()
+    nearer, offered, share = Nearer(), list[Offerings](), budget
     matches: list[tuple[Who, int, dict[str, int]]] = []
     for who in asker.readable:
         with engine.reading(who, again=reads_tail and who == asker.who) as session:
@@ -91,6 +90,7 @@ def recall(
                     indexes.knowledge.fold.profile.speaker_terms
                 ),
             )
+            share = min(share, profile_share(reader, budget))
             offering = Offering(engine, session, here, reader, intent, budget)
             is_opening = who == asker.who and not earlier
             offered.append(

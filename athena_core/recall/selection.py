@@ -42,8 +42,12 @@ def profile_share(audience: Audience, budget: int) -> int:
     """Return how many tokens a request's profile may claim before the matching messages do."""
     if audience.asks_what_is_known:
         return budget
+    if audience.asks_about_a_speaker:
+        return 0
     lead = audience.chance("profile", "about_me") - audience.chance("lookup", "overview") / 2
     wanted = min(1.0, max(0.0, (lead - 0.06) / 0.2))
+    if audience.names_a_speaker:  # Their own messages may say more than their facts do.
+        wanted /= 2
     return int(wanted * min(0.9 * budget, 200 + 0.5 * budget))
 
 
