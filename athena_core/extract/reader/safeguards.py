@@ -15,7 +15,7 @@ from athena_core.text.terms import terms
 SURE = {"fact": 0.45, "rule": 0.5, "unrule": 0.5, "forget": 0.5, "todo": 0.5, "done": 0.4}
 SURE_IN_A_LIST = 0.2  # One that was announced as lasting.
 SURE_BESIDE_A_TASK = 0.98  # There a request is most often a constraint on that one task.
-SURE_IN_A_LONG_MESSAGE = 0.4
+SURE_IN_PASSING, _MOST = 0.7, 0.6  # For a request that is less than most of its message.
 SHORT = 160  # Characters.
 
 _LASTING = (
@@ -60,14 +60,13 @@ def is_sure(span: Span, text: str) -> bool:
     if _has(rf"{_LASTING}[^\n]*:\n", text[max(0, span.start - SHORT) : span.start]):
         return span.chance >= SURE_IN_A_LIST
     if _has(_LASTING, text[max(0, span.start - 60) : span.end]):
-        return span.chance >= (SURE_IN_A_LONG_MESSAGE if len(text) > SHORT else SURE["rule"])
+        return span.chance >= SURE["rule"]
     if _has(_ONE_ERRAND, quoted):
         return False
-    if "?" in text[: span.start] and len(text) <= SHORT:
+    is_after_a_question = "?" in text[: span.start] and len(text) <= SHORT
+    if is_after_a_question or (len(text) > SHORT and _has(_TASK, text)):
         return span.chance >= SURE_BESIDE_A_TASK
-    if len(text) > SHORT:
-        return span.chance >= (SURE_BESIDE_A_TASK if _has(_TASK, text) else SURE_IN_A_LONG_MESSAGE)
-    return span.chance >= SURE["rule"]
+    return span.chance >= (SURE["rule"] if len(quoted) >= _MOST * len(text) else SURE_IN_PASSING)
 
 
 def gives_an_order(text: str) -> bool:
