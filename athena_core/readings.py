@@ -74,6 +74,8 @@ class Need:
     facets: Mapping[str, float] = field(default_factory=dict, hash=False)
     """The probability that each facet bears on it."""
     vector: bytes = field(default=b"", repr=False)
+    concerns: tuple[float, ...] = field(default=(), repr=False)
+    """The default extractor's probability that each kind of private matter bears on it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, timezone
 from functools import cached_property
 
 from athena_core.ids import stable_id
+from athena_core.models.concerns import concerns_of
 from athena_core.models.vectors import Vectors, topic_and_use
 from athena_core.notes import USER, Statement
 from athena_core.readings import Clause
@@ -59,6 +60,11 @@ class Run:
     def use(self) -> Vectors:
         """The vector that the requests which need it are close to."""
         return topic_and_use(self.clause.vector)[1]
+
+    @cached_property
+    def concerns(self) -> Vectors:
+        """The chance that it is about each kind of private matter."""
+        return concerns_of(self.clause.vector, terms(self.clause.text))
 
     @property
     def is_secret(self) -> bool:

@@ -44,6 +44,17 @@ def without(background: Vectors, vectors: Vectors) -> Vectors:
     return rest
 
 
+def softmax(scores: Vectors) -> Vectors:
+    raised = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    chances: Vectors = raised / raised.sum(axis=-1, keepdims=True)
+    return chances
+
+
+def sigmoid(scores: Vectors) -> Vectors:
+    chances: Vectors = (1 + np.tanh(scores / 2)) / 2
+    return chances
+
+
 def quantise(vectors: Vectors) -> Codes:
     """Return codes with the same directions, each using the whole 8-bit range."""
     scale = 127 / (np.abs(vectors).max(axis=-1, keepdims=True) + np.float32(1e-6))

@@ -13,11 +13,11 @@ from athena_core.text.lexicon import SMALL_TALK, TELLING
 from athena_core.text.terms import terms
 
 # The log-odds that a request needs a private statement, from which that is sent.
-EVERYDAY_FOUND, SECRET_FOUND = -3.5, -1.5
+EVERYDAY_FOUND, SECRET_FOUND = -4.5, -2.0
 SURELY_SECRET = 0.4
 TELLS = 0.45  # The score from which a match may show the surest secret.
-ASKED_BONUS = 0.35  # For a statement that a question about the past has matched.
-BEARING_WEIGHT = 0.3  # Of the log-odds that its facet bears on the request.
+DEEP_SECRET, MATCHED_BONUS = 0.9, 2.0  # Such a one must also be near what is asked.
+BEARING_WEIGHT = 0.4  # Of the log-odds that its concern bears on the request.
 BEARS = 0.3  # The chance of that which is enough, where there are no vectors to compare.
 _FRAMING = SMALL_TALK | frozenset(terms("tell say mention ask know want"))
 
@@ -65,10 +65,10 @@ class Audience:
             return False
         if not self.need.kinds:  # Nothing read the request, so it may well be about the past.
             return True
-        answers = score >= TELLS * run.secrecy
-        return self.asks_about_the_past and (
-            answers or not run.is_secret or self._touches(run) or self._needs(run, ASKED_BONUS)
-        )
+        if not self.asks_about_the_past:
+            return False
+        is_near = run.clause.secrecy < DEEP_SECRET or self._needs(run, MATCHED_BONUS)
+        return not run.is_secret or self._touches(run) or (score >= TELLS * run.secrecy and is_near)
 
     def may_see_change(self, old: Run, new: Run, chance: float) -> bool:
         """The same for what may have changed a statement that the request needs."""
@@ -87,11 +87,11 @@ class Audience:
     def _needs(self, run: Run, bonus: float = 0) -> bool:
         """Weigh the evidence that a private statement is needed against how secret it is."""
         bearing = self.need.facets.get(run.clause.facet, 0)
-        if not run.clause.vector or not self.need.vector:
+        if not run.clause.vector or not self.need.concerns:
             return bearing >= BEARS and not (run.is_secret and self.chance("nothing") >= 0.5)
         odds = float(relevance(run.use, np.array(bearing, np.float32), self.need))
-        odds += BEARING_WEIGHT * math.log((bearing + 0.02) / (1.02 - bearing))
-        odds += math.log(1.01 - self.chance("nothing"))
+        bearing = float(run.concerns @ self.need.concerns)
+        odds += BEARING_WEIGHT * math.log((bearing + 0.01) / (1.01 - bearing))
         # What is unsure is quoted whole, so its odds may be owed to its other words.
         secrecy = 1 if run.clause.kind == "unsure" else min(1, run.secrecy / SURELY_SECRET)
         return odds + bonus >= EVERYDAY_FOUND + (SECRET_FOUND - EVERYDAY_FOUND) * secrecy

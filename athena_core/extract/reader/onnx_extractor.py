@@ -18,11 +18,12 @@ from athena_core.extract.reader.safeguards import (
     is_sure,
     settled_need,
 )
-from athena_core.extract.reader.tagging import Span, clause_spans, marked, sigmoid, softmax
+from athena_core.extract.reader.tagging import Span, clause_spans, marked
 from athena_core.extract.summary import summarise
 from athena_core.ids import fingerprint
+from athena_core.models.concerns import concerns_bearing
 from athena_core.models.onnx import DEFAULT_MODEL
-from athena_core.models.vectors import Vectors, quantise
+from athena_core.models.vectors import Vectors, quantise, sigmoid, softmax
 from athena_core.readings import Clause, ClauseKind, Need, NeedKind, Summary
 from athena_core.records import PRIVATE_FACETS, Message
 from athena_core.text.sentences import sentences
@@ -83,6 +84,7 @@ class OnnxExtractor:
             settled_need(dict(zip(NEEDS, kinds.tolist(), strict=True)), query),
             dict(zip(labels.FACETS, sigmoid(head("bearing", mean)).tolist(), strict=True)),
             quantise(head("request", mean)).tobytes(),
+            tuple(concerns_bearing(mean).tolist()),
         )
 
     def distil(self, messages: Sequence[Message], clauses: Sequence[Clause]) -> Summary:
@@ -182,8 +184,13 @@ class OnnxExtractor:
             "secrecy": round(secrecy, 2),
             "facet": max(sorted(PRIVATE_FACETS) if is_private else facets, key=facets.__getitem__),
             "harm": round(float(softmax(head("harm", mean)) @ np.arange(3)), 2),
-            "vector": quantise(np.array([head("topic", mean), head("use", mean)])).tobytes(),
+            "vector": clause_vector(self._network, mean),
         }
+
+
+def clause_vector(network: Network, mean: Vectors) -> bytes:
+    """Return `Clause.vector`, given the mean state of the clause's tokens."""
+    return quantise(np.array([network.head(name, mean) for name in ("topic", "use")])).tobytes()
 
 
 def _question_in(before: str) -> str:

@@ -17,6 +17,7 @@ SURE_IN_A_LIST = 0.2  # One that was announced as lasting.
 SURE_BESIDE_A_TASK = 0.98  # There a request is most often a constraint on that one task.
 SURE_IN_PASSING, _MOST = 0.7, 0.6  # For a request that is less than most of its message.
 SHORT = 160  # Characters.
+_BRIEF = 600  # A message longer than this is a task's brief, and its orders are for that task.
 
 _LASTING = (
     r"\b(from now( on)?|from (here|this point) on|(going|moving) forward|in (the )?future"
@@ -61,7 +62,7 @@ def is_sure(span: Span, text: str) -> bool:
         return span.chance >= SURE_IN_A_LIST
     if _has(_LASTING, text[max(0, span.start - 60) : span.end]):
         return span.chance >= SURE["rule"]
-    if _has(_ONE_ERRAND, quoted):
+    if _has(_ONE_ERRAND, quoted) or len(text) > _BRIEF:
         return False
     is_after_a_question = "?" in text[: span.start] and len(text) <= SHORT
     if is_after_a_question or (len(text) > SHORT and _has(_TASK, text)):

@@ -72,17 +72,6 @@ class _Stretch:
     last: int  # The word after it.
 
 
-def softmax(scores: Vectors) -> Vectors:
-    raised = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    chances: Vectors = raised / raised.sum(axis=-1, keepdims=True)
-    return chances
-
-
-def sigmoid(scores: Vectors) -> Vectors:
-    chances: Vectors = (1 + np.tanh(scores / 2)) / 2
-    return chances
-
-
 def clause_spans(
     text: str, offsets: NDArray[np.int64], kinds: Vectors, marks: Vectors
 ) -> Iterator[Span]:
