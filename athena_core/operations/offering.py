@@ -34,6 +34,8 @@ _LEADING = 3  # The best matches, which go before the profile.
 _UNDER_WAY = 3  # Messages, after which a conversation is past its greetings.
 _ROOMY = 400  # Tokens. In a smaller budget, a sure request for advice gets the profile first.
 _STRONG = 0.8  # The score from which a passage that did not match itself goes with advice.
+_SURELY_ADVICE = 0.8
+_NEAR_THE_BEST = 0.4  # The score from which a person's words go before the profile, unmatched.
 _IN_PROJECT = "in this project"
 _LEAST_LINE = 5  # Tokens.
 
@@ -91,18 +93,20 @@ class Offering:
         passages = coverage.matches(ranking, offers, intent.form, taken=int(0.8 * share))
         if rivals := () if self._origin else nearer.facts:
             passages = self._not_outranked(passages, rivals)
-        is_advice = audience.chance("profile") >= 0.5 and not audience.names_a_speaker
+        is_advice = audience.chance("profile") >= _SURELY_ADVICE and not audience.names_a_speaker
         if intent.form is Form.MATCHES and is_advice and share:
             passages = _for_advice(passages, {offer.number for offer in best}, audience.terms)
         leading = [passages[offer] for offer in best[:_LEADING] if offer in passages]
         if intent.form is Form.MATCHES and audience.chance("profile", "nothing") >= 0.5:
             leading += coverage.preferences(passages)
+        leading += _near_the_best(passages, best[:_LEADING])
         resumed: list[Entry] = []
         # Within a conversation, a follow-up is about what was just said there.
         if intent.resumes or (intent.follows_up and len(self._question.before) < _UNDER_WAY):
             resumed = [*coverage.last_matter(), *self._topics.unasked(asked=True)]
         is_greeting = audience.terms <= SMALL_TALK
         may_lead = self._budget >= _ROOMY or audience.chance("profile") < 0.9
+        may_lead = may_lead and not audience.asks_what_is_known
         offerings = Offerings(
             request_count=count,
             requests=requests,
@@ -158,6 +162,12 @@ class Nearer:
     def __init__(self) -> None:
         self.directives: list[Directive] = []
         self.facts: list[Run] = []
+
+
+def _near_the_best(passages: dict[Offer, Entry], best: Sequence[Offer]) -> list[Entry]:
+    near = (offer for offer in passages if offer.score >= _NEAR_THE_BEST and offer not in best)
+    ranked = (passages[offer] for offer in sorted(near, key=lambda offer: -offer.score))
+    return [entry for entry in ranked if entry.label != "assistant"]
 
 
 def _for_advice(

@@ -29,7 +29,7 @@ def of_passage(message: Message, offer: Offer, text: str, heat: float | None, re
     whole = message.safe_text
     tokens = offer.tokens if text == whole[offer.start : offer.end] else count_tokens(text)
     if offer.start > len(whole) - len(whole.lstrip()):
-        text = f"…{text}"
+        text = f"…{text.removeprefix('…')}"
     if offer.end < len(whole.rstrip()):
         text = f"{text.removesuffix('…')}…"
     kind: ItemKind = "fact" if message.role == "note" else "message"

@@ -17,6 +17,7 @@ CHARACTERS_A_TOKEN = 4.3
 _READ = 6000  # Characters of a long text that an excerpt is chosen from.
 _LONGEST = 320  # A longer sentence is cut, at a comma if there is one.
 _RUN_ON, _LEAST_CLAUSE = 130, 45  # Characters.
+_WORTH_TELLING = 1.0  # As much as one new number or name.
 _LIST = 3  # Points.
 _CONSIDERED = 12  # Sentences.
 _SELF_CONTAINED = 7  # A statement of this many terms needs no question after it to have a subject.
@@ -115,7 +116,7 @@ def key_sentences(text: str, wanted: Set[str], tokens: float) -> str:
         is_revised = any(_revises(after.text) for after in found[best + 1 : best + 2])
         group = {best, best + 1} - chosen if is_revised else {best}
         size = sum(len(found[place].text) for place in group)
-        if chosen and worth(best) < 1.5:
+        if chosen and worth(best) < _WORTH_TELLING:
             break
         if not chosen or size <= room:
             chosen, left, room = chosen | group, left - group, room - size

@@ -69,6 +69,7 @@ class Packer:
         requests = self._add_requests(requests, max(REQUESTS_SHARE * budget, _LEAST_FOR_REQUESTS))
         self._add_others(_in_turns(m.repairs for m in memories), REPAIRS_SHARE * budget)
         self._add_others(_in_turns(m.resumed for m in memories), RESUME_SHARE * budget)
+        self._add_others(_in_turns(m.topics for m in memories), TOPICS_SHARE * budget)
         profile, linked = (
             _in_turns(m.profile for m in memories),
             _in_turns(m.linked for m in memories),
@@ -79,7 +80,6 @@ class Packer:
         self._add_passages(
             _in_turns(m.leading for m in memories), LEAD_SHARE * budget + page.title_cost
         )
-        self._add_others(_in_turns(m.topics for m in memories), TOPICS_SHARE * budget)
         if profile_share:
             profile = self._add_facts(profile, profile_share - (before - page.room) / 2)
         else:

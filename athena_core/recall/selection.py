@@ -44,8 +44,9 @@ def profile_share(audience: Audience, budget: int) -> int:
         return budget
     if audience.asks_about_a_speaker:
         return 0
-    lead = audience.chance("profile", "about_me") - audience.chance("lookup", "overview") / 2
-    wanted = min(1.0, max(0.0, (lead - 0.06) / 0.2))
+    past = audience.chance("lookup", "overview")
+    lead = audience.chance("profile", "about_me") - past / 2
+    wanted = min(1.0, max(0.0, (lead - 0.06) / 0.2)) * max(0.0, 1 - 1.5 * past)
     if audience.names_a_speaker:  # Their own messages may say more than their facts do.
         wanted /= 2
     return int(wanted * min(0.9 * budget, 200 + 0.5 * budget))
