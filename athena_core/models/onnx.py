@@ -14,6 +14,7 @@ import orjson
 
 from athena_core.errors import ModelError
 from athena_core.models.vectors import Vectors, unit
+from athena_core.text.terms import ChunkCache
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"  # So that its vectors never change.
@@ -63,6 +64,9 @@ class OnnxModel:
 
         onnxruntime.disable_telemetry_events()
         self._tokenizer = _load_tokenizer(tokenizer)
+        self._pieces = ChunkCache(
+            lambda word: self._tokenizer.encode(word, add_special_tokens=False).ids
+        )
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
@@ -73,7 +77,7 @@ class OnnxModel:
         ids: list[int] = []
         offsets: list[tuple[int, int]] = []
         for word in _WORD.finditer(text):  # tokenizers 1.x gives no offsets.
-            pieces = self._tokenizer.encode(word[0], add_special_tokens=False).ids
+            pieces = self._pieces[word[0]]
             ids += pieces
             offsets += [word.span()] * len(pieces)
         return ids, offsets

@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 from athena_core.engine.session import UserSession
 from athena_core.operations.quoting import Quoter
 from athena_core.recall import entries
-from athena_core.recall.failures import failures_like, has_failure_near, is_quoted
+from athena_core.recall.failures import failures_like, has_failure_near, has_failures, is_quoted
 from athena_core.recall.layout import Entry
 from athena_core.recall.outputs import error_lines, is_log, key_lines
 from athena_core.recall.passages import call_at
@@ -92,6 +92,8 @@ class Actions:
     def _candidates(
         self, offers: Sequence[Offer], error: str
     ) -> Iterator[tuple[Repair, list[Logged], str]]:
+        if not has_failures(self._index):
+            return
         for text in filter(None, (error, self._question.text)):
             said = frozenset(terms(text))
             numbers = failures_like(self._index, said, self._question.seen_numbers)

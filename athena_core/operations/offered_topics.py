@@ -31,10 +31,13 @@ class OfferedTopics:
     def matching(self, best: Sequence[Offer]) -> Iterator[Entry]:
         """Yield the open items of the chains that match, and how often their topic has come up."""
         chains = [chain for offer in best if (chain := self._closed.holding(offer.number))]
-        series = self._closed.on_topic(chains[0].topic) if chains else []
-        # Chains can be alike in form alone, so each must also share a word with the question.
         asked = self._audience.terms - SMALL_TALK
-        series = [one for one in series[-50:] if len(asked.intersection(terms(one.summary))) > 1]
+
+        def is_asked_about(chain: ClosedChain) -> bool:  # Chains can be alike in form alone.
+            return len(asked.intersection(terms(chain.summary))) > 1
+
+        topic = next((chain.topic for chain in chains if is_asked_about(chain)), "")
+        series = list(filter(is_asked_about, self._closed.on_topic(topic)[-50:]))
         if pattern := recurring_topic(self._log, series):
             yield entries.of_pattern(pattern, series[-1], self._zone)
         for chain in {chain.id: chain for chain in chains}.values():

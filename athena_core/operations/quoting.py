@@ -19,6 +19,7 @@ from athena_core.text.terms import terms
 _ONE_MATTER = 200  # Characters. What is left of so short a message would give its secret away.
 _UNMATCHED = 0.7  # Times the score of a passage that is only near a match.
 _EXCHANGE = 2  # Messages.
+_MAY_CHANGE = "it may change a message that is shown"
 
 
 class Quoter:
@@ -27,6 +28,7 @@ class Quoter:
     def __init__(self, session: UserSession, question: Question, audience: Audience) -> None:
         self._knowledge, self._closed = session.indexes.knowledge, session.indexes.chains
         self._question, self._audience = question, audience
+        self._timeline = self._knowledge.fold.timeline
         self._now, self._zone = session.now.timestamp(), session.now.tzinfo
         self._instructions = self._knowledge.instructions.at(self._now)
         self._hidden: dict[int, list[Run]] = {}
@@ -53,44 +55,47 @@ class Quoter:
         `shorten` makes an excerpt of its prose. `request` has the number of the message that it
         answers, if that is known. Without `doubts`, only its likely changes come with it.
         """
-        message, hidden = logged.message, self.hidden_in(logged.number)
-        requests = [logged.number - 1, *request] if message.role != "user" else []
-        if not self.is_news(logged) or self.repeats_a_private_matter(message.safe_text, requests):
+        message, text = logged.message, logged.message.safe_text
+        if not self.is_news(logged):
             return None
-        text = without_code(message.safe_text) if shorten else message.safe_text
-        text = text[offer.start : offer.end]
-        for run in hidden:
-            text = text.replace(run.clause.text, "…")
+        text = (without_code(text) if shorten else text)[offer.start : offer.end]
+        near = range(logged.number - _EXCHANGE, logged.number + _EXCHANGE + 1)
+        requests = [logged.number - 1, *request] if message.role != "user" else []
+        is_guarded = any(map(self.hidden_in, filter(self._knowledge.was_read, (*near, *requests))))
+        if is_guarded:
+            if self.repeats_a_private_matter(message.safe_text, requests):
+                return None
+            for run in self.hidden_in(logged.number):
+                text = text.replace(run.clause.text, "…")
         if shorten and not (text := shorten(text)):
             return None
-        if self._hints_at_a_private_matter(logged, offer, text, requests):
+        if is_guarded and self._hints_at_a_private_matter(logged, offer, text, near, requests):
             return None
-        remarks = self.remarks(message.id, text if shorten else None)
+        excerpt = text if shorten else None
+        remarks = self.remarks(message.id, excerpt)
         if not remarks and offer.is_dated and offer.score == 1:
             remarks = [entries.days_meant(message, offer)]
-        changes = self.amendments(message.id, text if shorten else None)
-        # A question about the past finds the less likely changes by their own words.
-        least = LIKELY if self._audience.asks_about_the_past or not doubts else 0
-        changes = {run: chance for run, chance in changes.items() if chance >= least}
-        if (later := visible_changes(changes, self._audience.may_find)) is None:
-            if logged.number not in self._scores:
-                return None
-            later = list(filter(self._audience.may_find, changes))
-            remarks.append(entries.PRIVATE_CHANGE)
+        companions: tuple[Entry, ...] = ()
+        if changes := self.amendments(message.id, excerpt):
+            # A question about the past finds the less likely changes by their own words.
+            least = LIKELY if self._audience.asks_about_the_past or not doubts else 0
+            changes = {run: chance for run, chance in changes.items() if chance >= least}
+            if (later := visible_changes(changes, self._audience.may_find)) is None:
+                if logged.number not in self._scores:
+                    return None
+                later = list(filter(self._audience.may_find, changes))
+                remarks.append(entries.PRIVATE_CHANGE)
+            companions = tuple(entries.of_fact(run, _MAY_CHANGE, None) for run in later)
         entry = entries.of_passage(
             message, offer, text, self.heat(offer.number), "; ".join(remarks)
         )
-        why = "it may change a message that is shown"
-        return (
-            entry._replace(companions=tuple(entries.of_fact(run, why, None) for run in later))
-            if later
-            else entry
-        )
+        return entry._replace(companions=companions) if companions else entry
 
     def amendments(self, id: str, excerpt: str | None = None) -> dict[Run, float]:
         """Return the later statements that may change a message's, where that is not sure."""
-        runs = self._runs_in(id, excerpt)
-        corrections = self._knowledge.fold.timeline.corrections.get(id, ())
+        if not (runs := self._runs_in(id, excerpt)):
+            return {}
+        corrections = self._timeline.corrections.get(id, ())
         return {
             new: chance
             for run in runs
@@ -129,12 +134,15 @@ class Quoter:
     def remarks(self, id: str, excerpt: str | None = None) -> list[str]:
         """Return what has changed, ended or been retracted in a message, or in an excerpt of it."""
         runs = self._runs_in(id, excerpt)
-        corrections = self._knowledge.fold.timeline.corrections.get(id, ())
-        remarks = entries.what_changed(runs, corrections, self._now, self._audience.may_find)
+        corrections, remarks = self._timeline.corrections.get(id, ()), []
+        if runs or corrections:
+            remarks = entries.what_changed(runs, corrections, self._now, self._audience.may_find)
         if (successors := self._instructions.retired(id)) is not None:
             remarks += entries.what_replaced(successors, self._zone)
-        wrong = (one.text for one in self._knowledge.wrong.get(id, ()) if one.origin == "caller")
-        return [*remarks, *(f"retracted as wrong: {text}" for text in wrong)]
+        for override in self._knowledge.wrong.get(id, ()):
+            if override.origin == "caller":
+                remarks.append(f"retracted as wrong: {override.text}")
+        return remarks
 
     def heat(self, number: int) -> float | None:
         """Return the heat of a message's chain, if that is closed."""
@@ -142,13 +150,12 @@ class Quoter:
         return chain and self._closed.heat_of(chain, self._now)
 
     def _hints_at_a_private_matter(
-        self, logged: Logged, offer: Offer, text: str, requests: Iterable[int]
+        self, logged: Logged, offer: Offer, text: str, near: range, requests: Iterable[int]
     ) -> bool:
         """What was said beside something hidden, or in reply to it, must be wanted for itself."""
         hidden = self.hidden_in(logged.number)
         if len(logged.message.safe_text) <= _ONE_MATTER and any(run.is_secret for run in hidden):
             return True
-        near = range(logged.number - _EXCHANGE, logged.number + _EXCHANGE + 1)
         is_asked_for = offer.matched or self._scores.get(logged.number, 0) >= TELLS / 2
         if not is_asked_for and any(run.is_secret for n in near for run in self.hidden_in(n)):
             return True
@@ -158,7 +165,7 @@ class Quoter:
         return shown.isdisjoint(self._audience.terms) or any(r.value_terms & shown for r in hidden)
 
     def _runs_in(self, id: str, excerpt: str | None) -> list[Run]:
-        runs = self._knowledge.runs_in(id)
+        runs = self._timeline.by_source.get(id, [])
         if not runs or excerpt is None:
             return runs
         shown = set(terms(excerpt))

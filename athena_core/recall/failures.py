@@ -16,11 +16,14 @@ _PHRASE = 3  # Terms in a row that are a quotation however long the line is.
 _GENERIC = frozenset(terms("error errors fail failure fatal exception err message exit code"))
 
 
+def has_failures(index: MessageIndex) -> bool:
+    """Tell whether any call has failed."""
+    return bool(len(index.postings.find([FAILURE])[0]))
+
+
 def failures_like(index: MessageIndex, said: Set[str], seen: Collection[int]) -> list[int]:
     """Return the numbers of the failed results with most of some terms, and then the newest."""
     [failed] = index.postings.find([FAILURE])
-    if not len(failed):
-        return []
     weights = np.zeros(index.size, np.float32)
     for rows in index.postings.find([term_id(term) for term in said - _GENERIC]):
         weights[rows] += math.log(1 + index.size / (len(rows) + 1))
@@ -33,7 +36,7 @@ def has_failure_near(index: MessageIndex, number: int) -> bool:
     """Tell whether a call failed in the same session as a message."""
     [failed] = index.postings.find([FAILURE])
     sessions = index.follow(SESSION, np.array(index.rows_of([number]), np.intp))
-    return bool(len(failed) and np.isin(sessions, index.follow(SESSION, failed)).any())
+    return bool(np.isin(sessions, index.follow(SESSION, failed)).any())
 
 
 def is_quoted(errors: Sequence[str], said: Set[str]) -> bool:

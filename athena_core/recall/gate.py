@@ -59,19 +59,18 @@ def gate_features(pool: CandidatePool, scores: Floats) -> list[float]:
     return found + (found if is_personal else blank)
 
 
-def token_allowance(pool: CandidatePool, scores: Floats, weights: Floats, budget: int) -> float:
-    """Return how much of the budget to spend on messages for this question."""
+def share_allowed(pool: CandidatePool, scores: Floats, weights: Floats) -> float | None:
+    """Return the part of a budget that messages get, or None if not even MINIMAL_TOKENS."""
     parsed, words = pool.parsed, pool.words.max()
     if parsed.is_chatter or not (parsed.terms or parsed.names or parsed.kinds["personal"]):
-        return 0
+        return None
     is_found = words >= FOUND_WORDS or pool.z_score.max() >= FOUND_Z
     if not (is_found or parsed.days or parsed.names):
-        return 0
+        return None
     need = (1 + math.tanh(weights @ np.array(gate_features(pool, scores), np.float32) / 2)) / 2
     if need < MINIMAL_FROM and words < QUOTED_WORDS:
-        return 0
-    share = (need - WIDENS_FROM) / (OPEN_FROM - WIDENS_FROM)
-    return min(max(share * budget, MINIMAL_TOKENS), budget)
+        return None
+    return (need - WIDENS_FROM) / (OPEN_FROM - WIDENS_FROM)
 
 
 def related(pool: CandidatePool) -> NDArray[np.bool_]:

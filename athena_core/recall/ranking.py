@@ -1,6 +1,6 @@
 """Ranks a user's messages for a question: the one place where the cues are combined."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from athena_core.recall.cues import feature_matrix
 from athena_core.recall.message_index import MessageIndex
 from athena_core.recall.postings import Rows
 from athena_core.recall.question import Question
-from athena_core.recall.reasons import reasons
+from athena_core.recall.reasons import in_words, reasons
 from athena_core.recall.weights import RankerWeights, ranker_weights
 
 Heat = Callable[[NDArray[np.int64]], NDArray[np.floating]]
@@ -28,6 +28,7 @@ OFFER_WITHIN = 9.0
 FRAMING_TOKENS = 7  # A line's speaker, and its part of a date heading.
 REPEATS = 3  # One speaker's very same words are offered from this many days at most.
 SURPLUS = 1.25  # Offers exceed the budget, because some will not fit.
+_BATCH = 64
 
 
 class Offer(NamedTuple):
@@ -45,6 +46,10 @@ class Offer(NamedTuple):
     """It speaks of days other than its own."""
 
 
+_Candidate = tuple[Offer, int, tuple[int, ...]]
+"""An offer, its day, and what it shares with the same words of the same speaker."""
+
+
 class Ranking:
     """The scored candidates for one question. It reads the index, so use it before that grows."""
 
@@ -52,6 +57,7 @@ class Ranking:
         self._pool, self._weights = pool, weights
         self._numbers = pool.index.numbers.take(pool.rows)
         self._scores = pool.zeros
+        self._made: list[_Candidate] = []
         if len(pool.rows):
             scores = weights.scores(feature_matrix(pool))
             if not pool.parsed.days:  # Heat favours recent days, whichever the question names.
@@ -82,33 +88,52 @@ class Ranking:
 
         With `fill`, a question that needs memory at all gets the whole budget.
         """
-        pool, scores = self._pool, self._scores
-        if not len(scores) or not (
-            room := gate.token_allowance(pool, scores, self._weights.gate, budget)
-        ):
+        if self._share is None:
             return []
-        order, is_matched = self._in_order
-        order = order[pool.records["tokens"][order] <= budget]
-        chosen = self._fill(order, SURPLUS * (budget if fill else room))
-        records = pool.records.take(chosen)
-        columns = (
-            self._numbers[chosen].tolist(),
-            *(records[field].tolist() for field in ("start", "end", "tokens")),
-            self._public_scores(chosen),
-            is_matched[chosen].tolist(),
-            reasons(pool, chosen),
-            (records["about_from"] != records["day"]).tolist(),
-        )
-        return list(map(Offer._make, zip(*columns, strict=True)))
+        room = budget if fill else min(max(self._share * budget, gate.MINIMAL_TOKENS), budget)
+        room, chosen = SURPLUS * room, []
+        days_by_text: dict[tuple[int, ...], set[int]] = {}
+        for offer, day, text in self._offered():
+            days = days_by_text.setdefault(text, set())
+            if offer.tokens <= budget and day not in days and len(days) < REPEATS:
+                days.add(day)
+                chosen.append(offer)
+                if (room := room - offer.tokens - FRAMING_TOKENS) <= 0:
+                    break
+        return chosen
 
     @cached_property
-    def _in_order(self) -> tuple[Rows, NDArray[np.bool_]]:
-        """The passages worth showing, best for their tokens first, and which passages match."""
+    def _share(self) -> float | None:
+        pool, scores = self._pool, self._scores
+        return gate.share_allowed(pool, scores, self._weights.gate) if len(scores) else None
+
+    def _offered(self) -> Iterator[_Candidate]:
+        """Yield the passages in order. They are made a batch at a time, and once."""
+        yield from self._made
+        order, is_matched, reasons = self._in_order
+        while len(some := order[len(self._made) : len(self._made) + _BATCH]):
+            records = self._pool.records.take(some)
+            columns = (
+                self._numbers[some].tolist(),
+                *(records[field].tolist() for field in ("start", "end", "tokens")),
+                self._public_scores(some),
+                is_matched[some].tolist(),
+                in_words(reasons[some]),
+                (records["about_from"] != records["day"]).tolist(),
+            )
+            texts = records[["fingerprint", "start", "first_name"]].tolist()
+            batch = list(zip(map(Offer, *columns), records["day"].tolist(), texts, strict=True))
+            self._made += batch
+            yield from batch
+
+    @cached_property
+    def _in_order(self) -> tuple[Rows, NDArray[np.bool_], Rows]:
+        """The passages worth showing, best for their tokens first; which match; and why."""
         pool, scores = self._pool, self._scores
         scores = np.where(self._replies_to_best(), np.maximum(scores, -REPLY_WITHIN), scores)
         is_wanted = gate.related(pool) & (scores > -OFFER_WITHIN)
         order = _descending(scores - np.log(pool.records["tokens"] + np.float32(FRAMING_TOKENS)))
-        return order[is_wanted[order]], gate.matched(pool) & (scores > -MATCH_WITHIN)
+        return order[is_wanted[order]], gate.matched(pool) & (scores > -MATCH_WITHIN), reasons(pool)
 
     def _replies_to_best(self) -> NDArray[np.bool_]:
         """Tell which passages open the assistant's or a tool's reply to the best passage."""
@@ -117,23 +142,6 @@ class Ranking:
         follows = (pool.rows == pool.turns[3, best]) | (pool.rows == pool.turns[4, best])
         replies: NDArray[np.bool_] = follows & pool.is_machine & ~pool.is_machine[best]
         return replies
-
-    def _fill(self, order: Rows, room: float) -> Rows:
-        """Return the first passages that add up to `room` tokens, skipping most repeated texts."""
-        records = self._pool.records.take(order)
-        columns = (
-            records[f].tolist() for f in ("tokens", "day", "fingerprint", "start", "first_name")
-        )
-        days_by_text: dict[tuple[int, ...], set[int]] = {}
-        chosen = []
-        for n, (tokens, day, *text) in enumerate(zip(*columns, strict=True)):
-            days = days_by_text.setdefault(tuple(text), set())
-            if day not in days and len(days) < REPEATS:
-                days.add(day)
-                chosen.append(n)
-                if (room := room - tokens - FRAMING_TOKENS) <= 0:
-                    break
-        return order[chosen]
 
     def _public_scores(self, positions: Rows) -> list[float]:
         """Return scores as callers see them: 1 for the best, falling towards 0."""
