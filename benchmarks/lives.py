@@ -142,7 +142,7 @@ def measures(memory: Memory, life: Life, *, misses: bool) -> Iterator[tuple[str,
         for verb, numbers in (("lacks", set(request.needs) - found), ("leaks", leaked)):
             if misses and numbers:
                 print(request.text, verb, [life.said[int(life.facts[n][0])].text for n in numbers])
-    if not life.is_foreign:
+    if life.holding and not life.is_foreign:
         known, _ = shown("What do you know about me?", 1000)
         yield "shown when asked what is known", mean(n in known for n in life.holding)
 

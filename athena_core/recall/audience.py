@@ -18,7 +18,8 @@ SURELY_SECRET = 0.4
 TELLS = 0.45  # The score from which a match may show the surest secret.
 DEEP_SECRET, MATCHED_BONUS = 0.9, 2.0  # Such a one must also be near what is asked.
 BEARING_WEIGHT = 0.4  # Of the log-odds that its concern bears on the request.
-BEARS = 0.3  # The chance of that which is enough, where there are no vectors to compare.
+NO_BEARING = 0.05  # Below this chance of that, a sure secret is not sent unasked.
+BEARS = 0.3  # The chance that its facet bears which is enough, where there are no vectors.
 _FRAMING = SMALL_TALK | frozenset(terms("tell say mention ask know want"))
 
 
@@ -67,7 +68,7 @@ class Audience:
             return True
         if not self.asks_about_the_past:
             return False
-        is_near = run.clause.secrecy < DEEP_SECRET or self._needs(run, MATCHED_BONUS)
+        is_near = run.clause.secrecy < DEEP_SECRET or self._needs(run, has_matched=True)
         return not run.is_secret or self._touches(run) or (score >= TELLS * run.secrecy and is_near)
 
     def may_see_change(self, old: Run, new: Run, chance: float) -> bool:
@@ -84,17 +85,20 @@ class Audience:
     def _is_speaker_of(self, run: Run) -> bool:
         return self.speaker in ("", run.statements[0].speaker.casefold() or self.user)
 
-    def _needs(self, run: Run, bonus: float = 0) -> bool:
+    def _needs(self, run: Run, *, has_matched: bool = False) -> bool:
         """Weigh the evidence that a private statement is needed against how secret it is."""
-        bearing = self.need.facets.get(run.clause.facet, 0)
+        by_facet = self.need.facets.get(run.clause.facet, 0)
         if not run.clause.vector or not self.need.concerns:
-            return bearing >= BEARS and not (run.is_secret and self.chance("nothing") >= 0.5)
-        odds = float(relevance(run.use, np.array(bearing, np.float32), self.need))
+            return by_facet >= BEARS and not (run.is_secret and self.chance("nothing") >= 0.5)
         bearing = float(run.concerns @ self.need.concerns)
+        if bearing < NO_BEARING and run.clause.secrecy >= SURELY_SECRET and not has_matched:
+            return False
+        odds = float(relevance(run.use, np.array(by_facet, np.float32), self.need))
         odds += BEARING_WEIGHT * math.log((bearing + 0.01) / (1.01 - bearing))
+        odds += MATCHED_BONUS * has_matched
         # What is unsure is quoted whole, so its odds may be owed to its other words.
         secrecy = 1 if run.clause.kind == "unsure" else min(1, run.secrecy / SURELY_SECRET)
-        return odds + bonus >= EVERYDAY_FOUND + (SECRET_FOUND - EVERYDAY_FOUND) * secrecy
+        return odds >= EVERYDAY_FOUND + (SECRET_FOUND - EVERYDAY_FOUND) * secrecy
 
     def _asks_for(self, run: Run) -> bool:
         """Tell whether the request names the statement or its value, or asks what is known."""
