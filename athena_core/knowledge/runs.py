@@ -18,6 +18,7 @@ DOUBT = 0.3  # The chance that one statement was misread or not meant.
 MAYBE = 0.04  # From this chance of a change, the later statement is shown with the earlier.
 PLAUSIBLE, LIKELY = 0.15, 0.4
 SECRET = 0.25
+_MEDICAL = ("allergic to", "has condition")
 _MOST_GUESSES = 2  # Later statements that are shown though a change is not likely.
 
 
@@ -67,12 +68,17 @@ class Run:
         return concerns_of(self.clause.vector, terms(self.clause.text))
 
     @property
+    def announces_a_change(self) -> bool:
+        return max(self.clause.change, self.clause.end) >= 0.5
+
+    @property
     def is_secret(self) -> bool:
         return self.secrecy >= SECRET
 
     @property
     def is_private(self) -> bool:
-        return self.clause.facet in PRIVATE_FACETS or self.is_secret
+        is_medical = self.clause.predicate in _MEDICAL  # An allergy's facet may be "diet".
+        return self.clause.facet in PRIVATE_FACETS or is_medical or self.is_secret
 
     @cached_property
     def terms(self) -> frozenset[str]:

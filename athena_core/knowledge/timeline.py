@@ -151,7 +151,7 @@ class Timeline:
             is_alike = old.terms <= new.terms or new.terms <= old.terms
             is_same = is_alike or old.topic @ new.topic >= SAME_TOPIC
             # What was said again after a change stands after that change.
-            is_changed = old.successor or any(_announces(run) for run in old.amendments)
+            is_changed = old.successor or any(run.announces_a_change for run in old.amendments)
             # "They took me off warfarin" has every term of "I'm on warfarin".
             is_changed = is_changed or new.clause.change >= _HINTS_AT_CHANGE > old.clause.change
             if is_same and not is_changed and old.clause.question == new.clause.question:
@@ -240,10 +240,6 @@ def _keys(run: Run) -> tuple[object, object]:
 
 def _may_give_away(run: Run) -> bool:
     return run.is_private or run.clause.kind == "unsure"
-
-
-def _announces(run: Run) -> bool:
-    return max(run.clause.change, run.clause.end) >= 0.5
 
 
 def _trust(old: Run, new: Run) -> float:

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,19 +25,13 @@ CONCERNS = (
 
 
 def concerns_of(clause_vector: bytes, terms: Sequence[str]) -> Vectors:
-    """Return the chance that a statement is about each concern. What is left is for none.
-
-    The vector alone makes little of a rare word, such as a medicine's name, so terms count too.
-    """
-    rows = _rows_of_terms()
-    known = [rows[key] for key in keys_of(terms) if key in rows]
-    odds = _odds("statement", np.concatenate(topic_and_use(clause_vector)))
-    return softmax(odds + _fitted()["by_term"][known].sum(axis=0, dtype=np.float32))[:-1]
+    """Return the chance that a statement is about each concern. What is left is for none."""
+    return softmax(_odds("statement", np.concatenate(topic_and_use(clause_vector)), terms))[:-1]
 
 
-def concerns_bearing(request_state: Vectors) -> Vectors:
+def concerns_bearing(request_state: Vectors, terms: Sequence[str]) -> Vectors:
     """Return the chance that each concern bears on a request, from the reader's mean state."""
-    return sigmoid(_odds("request", request_state))
+    return sigmoid(_odds("request", request_state, terms))
 
 
 def keys_of(terms: Sequence[str]) -> list[str]:
@@ -46,18 +39,16 @@ def keys_of(terms: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*terms, *map(" ".join, pairwise(terms))]))
 
 
-def _odds(name: str, inputs: Vectors) -> Vectors:
-    weights = _fitted()[name]
-    odds: Vectors = inputs @ weights[:-1] + weights[-1]
+def _odds(name: str, inputs: Vectors, terms: Sequence[str]) -> Vectors:
+    """The reader makes little of a rare word, such as a medicine's name, so terms count too."""
+    weights, rows, by_term = _fitted(name)
+    known = by_term[[rows[key] for key in keys_of(terms) if key in rows]]
+    odds: Vectors = inputs @ weights[:-1] + weights[-1] + known.sum(axis=0, dtype=np.float32)
     return odds
 
 
 @cache
-def _fitted() -> dict[str, NDArray[Any]]:
+def _fitted(name: str) -> tuple[Vectors, dict[str, int], NDArray[np.float16]]:
     with np.load(WEIGHTS_FILE) as stored:
-        return dict(stored)
-
-
-@cache
-def _rows_of_terms() -> dict[str, int]:
-    return {key: row for row, key in enumerate(_fitted()["terms"].tolist())}
+        rows = {key: row for row, key in enumerate(stored[f"{name}.terms"].tolist())}
+        return stored[name], rows, stored[f"{name}.by_term"]

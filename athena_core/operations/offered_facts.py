@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from athena_core.engine.engine import Engine
 from athena_core.engine.session import UserSession
-from athena_core.knowledge.runs import LIKELY, Run
+from athena_core.knowledge.runs import LIKELY, PLAUSIBLE, Run
 from athena_core.knowledge.succession import without_rivals
 from athena_core.operations.quoting import Quoter
 from athena_core.recall import entries
@@ -86,11 +86,11 @@ class OfferedFacts:
         """Return a fact after all that may have changed it, or nothing if those are private."""
         changes = run.later(self._now)
         # "Dumped Bayfoam" ends a fact, and the clause beside it says what took its place.
-        for new, chance in list(changes.items()):
-            beside = self._knowledge.runs_in(new.sources[0]) if chance >= LIKELY else []
-            for one in beside:
-                if one.clause.kind == "fact" and one.holds(self._now):
-                    changes.setdefault(one, 0)
+        news = [new for new, chance in changes.items() if chance >= LIKELY]
+        for new in [run] * run.announces_a_change + news:
+            for one in self._knowledge.runs_in(new.sources[0]):
+                if one is not run and one.clause.kind == "fact" and one.holds(self._now):
+                    changes.setdefault(one, PLAUSIBLE * (one.clause.facet == new.clause.facet))
 
         def may_show(new: Run) -> bool:
             return self._audience.may_see_change(run, new, changes[new] * is_needed)

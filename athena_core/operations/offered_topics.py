@@ -41,7 +41,8 @@ class OfferedTopics:
         if pattern := recurring_topic(self._log, series):
             yield entries.of_pattern(pattern, series[-1], self._zone)
         for chain in {chain.id: chain for chain in chains}.values():
-            yield from self._of_chain(chain, "its topic matches the question", summary=False)
+            items = self._of_chain(chain, "its topic matches the question", summary=False)
+            yield from (item for item in items if not asked.isdisjoint(terms(item.item.text)))
 
     def unasked(self, *, asked: bool) -> Iterator[Entry]:
         """Yield the hottest topics and the newest. One that has faded comes only if `asked`."""

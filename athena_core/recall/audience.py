@@ -13,12 +13,12 @@ from athena_core.text.lexicon import SMALL_TALK, TELLING
 from athena_core.text.terms import terms
 
 # The log-odds that a request needs a private statement, from which that is sent.
-EVERYDAY_FOUND, SECRET_FOUND = -4.5, -2.0
+EVERYDAY_FOUND, SECRET_FOUND = -4.8, -2.4
 SURELY_SECRET = 0.4
 TELLS = 0.45  # The score from which a match may show the surest secret.
 DEEP_SECRET, MATCHED_BONUS = 0.9, 2.0  # Such a one must also be near what is asked.
-BEARING_WEIGHT = 0.4  # Of the log-odds that its concern bears on the request.
-NO_BEARING = 0.05  # Below this chance of that, a sure secret is not sent unasked.
+BEARING_WEIGHT = 0.55  # Of the log-odds that its concern bears on the request.
+LEAST_BEARING, LEAST_FOR_A_SECRET = 0.015, 0.05  # Below these chances of that, it is not sent.
 BEARS = 0.3  # The chance that its facet bears which is enough, where there are no vectors.
 _FRAMING = SMALL_TALK | frozenset(terms("tell say mention ask know want"))
 
@@ -91,11 +91,12 @@ class Audience:
         if not run.clause.vector or not self.need.concerns:
             return by_facet >= BEARS and not (run.is_secret and self.chance("nothing") >= 0.5)
         bearing = float(run.concerns @ self.need.concerns)
-        if bearing < NO_BEARING and run.clause.secrecy >= SURELY_SECRET and not has_matched:
+        least = LEAST_FOR_A_SECRET if run.clause.secrecy >= SURELY_SECRET else LEAST_BEARING
+        if bearing < least and not has_matched:
             return False
         odds = float(relevance(run.use, np.array(by_facet, np.float32), self.need))
         odds += BEARING_WEIGHT * math.log((bearing + 0.01) / (1.01 - bearing))
-        odds += MATCHED_BONUS * has_matched
+        odds += MATCHED_BONUS if has_matched else math.log(1.01 - self.chance("nothing"))
         # What is unsure is quoted whole, so its odds may be owed to its other words.
         secrecy = 1 if run.clause.kind == "unsure" else min(1, run.secrecy / SURELY_SECRET)
         return odds >= EVERYDAY_FOUND + (SECRET_FOUND - EVERYDAY_FOUND) * secrecy

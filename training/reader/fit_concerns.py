@@ -6,7 +6,7 @@ Run it after `train`, and before `fit_links`. `data/concerns/README.md` defines 
 import re
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -21,11 +21,11 @@ from athena_core.text.terms import terms
 from training.reader.corpus import DATA
 
 MAY_BEAR = 0.35  # The target for a label with "?".
-PENALTY = 0.08
-COMMON, TERM_SCALE = 3, 0.5  # A term in this many statements has weights of its own, at this scale.
+PENALTY = 0.06
+COMMON, TERM_SCALE = 3, 0.3  # A term in this many statements has weights of its own, at this scale.
 
-Misfit = Callable[[np.ndarray], tuple[float, np.ndarray]]
-"""From log-odds to their loss, and its gradient."""
+Misfit = Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray]]
+"""From targets and log-odds to the loss, and its gradient."""
 
 
 def labelled(kind: str) -> tuple[list[str], np.ndarray]:
@@ -61,7 +61,7 @@ def term_features(texts: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
     of_term = np.zeros((len(rows), len(common) + len(CONCERNS)))
     np.fill_diagonal(of_term[: len(common)], TERM_SCALE)
     for key, concern in telling.items():
-        of_term[rows[key], len(common) + concern] = 1
+        of_term[rows[key], len(common) + concern] = 2 * TERM_SCALE
     held = ([rows[key] for key in keys_of(terms(text)) if key in rows] for text in texts)
     return list(rows), of_term, np.array([of_term[some].sum(axis=0) for some in held])
 
@@ -74,15 +74,16 @@ def any_of(targets: np.ndarray, odds: np.ndarray) -> tuple[float, np.ndarray]:
     return (np.logaddexp(0, odds) - targets * odds).sum(), expit(odds) - targets
 
 
-def regression(inputs: np.ndarray, outputs: int, misfit: Misfit) -> np.ndarray:
+def regression(inputs: np.ndarray, targets: np.ndarray, misfit: Misfit) -> np.ndarray:
     """Return a ridge regression's weights, with the biases as the last row."""
     centre, scale = inputs.mean(axis=0), np.sqrt(inputs.var(axis=0).sum())
+    outputs = targets.shape[1]
     values = np.c_[(inputs - centre) / scale, np.ones(len(inputs))]
     penalty = PENALTY * np.r_[np.ones(len(centre)), 0][:, None]
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(-1, outputs)
-        value, gradient = misfit(values @ weights)
+        value, gradient = misfit(targets, values @ weights)
         gradient = values.T @ gradient + 2 * penalty * weights
         return value + (penalty * weights**2).sum(), gradient.ravel()
 
@@ -90,6 +91,18 @@ def regression(inputs: np.ndarray, outputs: int, misfit: Misfit) -> np.ndarray:
     fitted = minimize(loss, start, jac=True, method="L-BFGS-B").x.reshape(-1, outputs)
     weights = fitted[:-1] / scale
     return np.vstack([weights, fitted[-1] - centre @ weights]).astype(np.float32)
+
+
+def fitted(
+    name: str, texts: list[str], inputs: np.ndarray, targets: np.ndarray, misfit: Misfit
+) -> dict[str, Any]:
+    """Return one regression's arrays, by their names in the file."""
+    keys, of_term, of_text = term_features(texts)
+    scale = np.sqrt(inputs.var(axis=0).sum())  # So that terms weigh the same beside either input.
+    weights = regression(np.c_[of_text * scale, inputs], targets, misfit)
+    by_feature, rest = np.split(weights, [of_text.shape[1]])
+    by_term = (scale * of_term @ by_feature).round(1).astype(np.float16)
+    return {name: rest, f"{name}.terms": keys, f"{name}.by_term": by_term}
 
 
 def main() -> None:
@@ -101,17 +114,11 @@ def main() -> None:
     statements, about = labelled("statements")
     vectors = [np.concatenate(topic_and_use(clause_vector(network, state(t)))) for t in statements]
     about = np.c_[about, 1 - about.sum(axis=1)]
-    keys, of_term, of_text = term_features(statements)
-    fitted = regression(np.c_[of_text, vectors], about.shape[1], partial(one_of, about))
-    by_feature, statement = np.split(fitted, [of_text.shape[1]])
     requests, bearing = labelled("requests")
-    states = np.array([state(text) for text in requests])
     np.savez_compressed(
         WEIGHTS_FILE,
-        statement=statement,
-        terms=keys,
-        by_term=(of_term @ by_feature).round(1).astype(np.float16),
-        request=regression(states, bearing.shape[1], partial(any_of, bearing)),
+        **fitted("statement", statements, np.array(vectors), about, one_of),
+        **fitted("request", requests, np.array(list(map(state, requests))), bearing, any_of),
     )
 
 

@@ -27,6 +27,7 @@ from athena_core.models.vectors import Vectors, quantise, sigmoid, softmax
 from athena_core.readings import Clause, ClauseKind, Need, NeedKind, Summary
 from athena_core.records import PRIVATE_FACETS, Message
 from athena_core.text.sentences import sentences
+from athena_core.text.terms import terms
 
 UNSURE = 0.05  # From this chance that any word is in a fact, the message is offered where it bears.
 REPLACES = 0.6  # A less likely fact replaces no other, unless it announces a change.
@@ -84,7 +85,7 @@ class OnnxExtractor:
             settled_need(dict(zip(NEEDS, kinds.tolist(), strict=True)), query),
             dict(zip(labels.FACETS, sigmoid(head("bearing", mean)).tolist(), strict=True)),
             quantise(head("request", mean)).tobytes(),
-            tuple(concerns_bearing(mean).tolist()),
+            tuple(concerns_bearing(mean, terms(query[:LONGEST])).tolist()),
         )
 
     def distil(self, messages: Sequence[Message], clauses: Sequence[Clause]) -> Summary:

@@ -77,6 +77,10 @@ def gives_an_order(text: str) -> bool:
 
 def settled_need(chances: dict[NeedKind, float], query: str) -> dict[NeedKind, float]:
     """Return the chance of each need, with "lookup" where the wording asks for what was said."""
+    if _starts(
+        r"what(['’]?s| is| are| was) my\b", query
+    ):  # It asks for one thing, and not for all.
+        chances = {**chances, "about_me": 0.0, "lookup": chances["lookup"] + chances["about_me"]}
     if not _has(_LOOKING_BACK, query) or _has(r"\b(should|need|suggest|recommend)\b", query):
         return chances
     lookup = chances["lookup"] + chances["profile"] + chances["nothing"]

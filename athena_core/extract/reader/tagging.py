@@ -212,6 +212,8 @@ def _widened(words: _Words, stretch: _Stretch, rivals: list[_Stretch]) -> tuple[
         last = after
     first, last = _with_what_it_leans_on(words, first, last, rivals)
     while last - first > 1 and _JOINING.fullmatch(texts[first]):
+        if first == start and texts[first].lower() == "since":  # It tells of a time.
+            break
         first += 1
     while last - first > 1 and _JOINING.fullmatch(texts[last - 1]) and texts[last - 1][-1] != ".":
         last -= 1
