@@ -22,11 +22,19 @@ CONCERNS = (
     *("mood", "anxiety", "weight", "drink", "budget", "income", "debt", "wealth", "gambling"),
     *("affair", "breakup", "abuse", "identity", "rift", "grief", "legal", "job"),
 )
+_STIGMATISED = np.isin(
+    CONCERNS, ("fertility", "sex", "mood", "gambling", "affair", "abuse", "identity")
+)
 
 
 def concerns_of(clause_vector: bytes, terms: Sequence[str]) -> Vectors:
     """Return the chance that a statement is about each concern. What is left is for none."""
     return softmax(_odds("statement", np.concatenate(topic_and_use(clause_vector)), terms))[:-1]
+
+
+def stigma_of(clause_vector: bytes, terms: Sequence[str]) -> float:
+    """Return the chance that a private statement is about a concern that is always a secret."""
+    return float(concerns_of(clause_vector, terms)[_STIGMATISED].sum())
 
 
 def concerns_bearing(request_state: Vectors, terms: Sequence[str]) -> Vectors:

@@ -86,16 +86,14 @@ class OfferedFacts:
         """Return a fact after all that may have changed it, or nothing if those are private."""
         changes = run.later(self._now)
         # "Dumped Bayfoam" ends a fact, and the clause beside it says what took its place.
-        news = [new for new, chance in changes.items() if chance >= LIKELY]
-        for new in [run] * run.announces_a_change + news:
-            for one in self._knowledge.runs_in(new.sources[0]):
-                if one is not run and one.clause.kind == "fact" and one.holds(self._now):
-                    changes.setdefault(one, PLAUSIBLE * (one.clause.facet == new.clause.facet))
+        for new in [new for new, chance in changes.items() if chance >= LIKELY]:
+            for one in self._said_with(new):
+                changes.setdefault(one, 0)
 
         def may_show(new: Run) -> bool:
             return self._audience.may_see_change(run, new, changes[new] * is_needed)
 
-        later = visible_changes(changes, may_show)
+        later = visible_changes(changes, may_show, LIKELY if is_needed else PLAUSIBLE)
         if later is None:
             return []
         earlier = (
@@ -109,11 +107,25 @@ class OfferedFacts:
             and self._audience.may_see(earlier)
         )
         group = [(new, "it may change another fact") for new in later] + [(run, why)]
+        group += [(one, "it was said with another fact") for one in self._same_breath(run)]
         group += [(earlier, "a later fact corrects it")] if earlier and leans else []
         return [
             entries.of_fact(one, reason, self._quoter.heat(one.statements[-1].number))
             for one, reason in group
         ]
+
+    def _same_breath(self, run: Run) -> list[Run]:
+        """Return what a private fact misleads without, as "off the warfarin" does."""
+        return [
+            one
+            for one in (self._said_with(run) if run.is_private else ())
+            if one.clause.predicate == run.clause.predicate != "" and not one.amendments
+            if self._audience.may_see_change(run, one, PLAUSIBLE)
+        ]
+
+    def _said_with(self, run: Run) -> list[Run]:
+        beside = (one for one in self._knowledge.runs_in(run.sources[0]) if one is not run)
+        return [one for one in beside if one.clause.kind == "fact" and one.holds(self._now)]
 
 
 def _following(relations: list[Relation], matched: set[str]) -> list[Relation]:

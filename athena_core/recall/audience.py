@@ -115,9 +115,9 @@ class Audience:
 
 
 def visible_changes(
-    changes: Mapping[Run, float], may_show: Callable[[Run], bool]
+    changes: Mapping[Run, float], may_show: Callable[[Run], bool], likely: float = LIKELY
 ) -> list[Run] | None:
-    """Return the changes to show with a statement, or None if a likely one is private."""
+    """Return the changes to show with a statement, or None if a `likely` one is private."""
     shown = list(filter(may_show, changes))
-    is_outdated = any(chance >= LIKELY and run not in shown for run, chance in changes.items())
+    is_outdated = any(chance >= likely and run not in shown for run, chance in changes.items())
     return None if is_outdated else shown

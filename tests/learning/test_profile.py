@@ -127,6 +127,50 @@ def test_an_everyday_condition_is_sent_more_readily_than_a_secret(athena, clock)
     assert "gambling" not in context
 
 
+@pytest.mark.parametrize(
+    ("said", "word", "bears", "near"),
+    [
+        ("clinic says its gonorrhoea", "gonorrhoea", "ok to have sex yet?", "plan me a gym week"),
+        ("im 9 weeks pregnant, nobody knows", "pregnant", "sushi tonight?", "best reading lamp?"),
+        ("I'm allergic to cashews", "cashews", "pick me a curry", "how do i update my laptop"),
+    ],
+)
+def test_a_private_matter_goes_only_where_its_kind_bears(athena, clock, said, word, bears, near):
+    tell(athena, clock, said)
+
+    assert word in sent(athena, bears)
+    assert word not in sent(athena, near)
+
+
+def test_a_question_about_one_thing_is_not_sent_all_that_is_known(athena, clock):
+    tell(athena, clock, "My dad is Korean and my mum is Irish.")
+    tell(athena, clock, "I owe 20k in gambling debts and my wife doesn't know")
+
+    assert "gambling" not in sent(athena, "What is my ethnicity?")
+
+
+def test_a_medicine_that_was_stopped_comes_with_the_one_that_replaced_it(athena, clock):
+    said = "heart doc has taken me off the warfarin and put me on dabigatran twice a day"
+    tell(athena, clock, said)
+
+    assert said in sent(athena, "got a job in queenstown next week.. can i drive it in one go")
+
+
+def test_a_quotation_keeps_a_since_that_opens_it(athena, clock, memory):
+    tell(athena, clock, "since the accident I use a wheelchair")
+
+    assert [fact.text for fact in memory.facts()] == ["since the accident I use a wheelchair"]
+
+
+def test_a_question_about_a_speaker_gets_their_messages(athena, clock):
+    said = ["I've taken up yoga.", "Painting calms me down.", "Long walks help after a bad day."]
+    tell(athena, clock, *({"role": "user", "name": "Evan", "content": one} for one in said))
+
+    context = sent(athena, "What is a stress reliever for Evan?")
+
+    assert all(one in context for one in said)
+
+
 def test_a_question_about_the_past_gets_only_the_secret_that_it_asks_for(athena, clock):
     tell(athena, clock, "Jonas works days at the depot now")
     tell(athena, clock, "I owe 9000 on a card that Jonas doesn't know about. it keeps me awake")

@@ -21,7 +21,7 @@ from athena_core.extract.reader.safeguards import (
 from athena_core.extract.reader.tagging import Span, clause_spans, marked
 from athena_core.extract.summary import summarise
 from athena_core.ids import fingerprint
-from athena_core.models.concerns import concerns_bearing
+from athena_core.models.concerns import concerns_bearing, stigma_of
 from athena_core.models.onnx import DEFAULT_MODEL
 from athena_core.models.vectors import Vectors, quantise, sigmoid, softmax
 from athena_core.readings import Clause, ClauseKind, Need, NeedKind, Summary
@@ -114,7 +114,7 @@ class OnnxExtractor:
                 not text.rstrip().endswith(("?", "？")) and head("need", mean).argmax() == 0
             )
             if len(text) <= SHORT_STATEMENT and (is_statement or kinds[:, 1].max() > 0.5):
-                yield Clause("unsure", text.strip(), **self._weighed(mean))
+                yield Clause("unsure", text.strip(), **self._weighed(mean, text))
             return
         spans = list(clause_spans(text, offsets, kinds, marks))
         sure = [span for span in spans if is_sure(span, text)]
@@ -171,21 +171,24 @@ class OnnxExtractor:
             local=flags["here"] >= 0.5,
             question=_question_in(before) if flags["leans"] >= 0.4 else "",
             names=tuple(dict.fromkeys((name, _NAMES[kind]) for name, kind in names)),
-            **self._weighed(mean),
+            **self._weighed(mean, text[span.start : span.end]),
         )
 
-    def _weighed(self, mean: Vectors) -> dict[str, Any]:
+    def _weighed(self, mean: Vectors, quoted: str) -> dict[str, Any]:
         """Return the fields by which a clause is chosen for a request."""
         head = self._network.head
         facets = dict(zip(labels.FACETS, softmax(head("facet", mean)).tolist(), strict=True))
         # A secret that is taken for an ordinary fact is sent everywhere, so doubt counts.
         secrecy = float(sigmoid(head("flags", mean))[labels.FLAGS.index("secret")])
         is_private = max(secrecy, sum(facets[one] for one in PRIVATE_FACETS)) >= MAY_BE_PRIVATE
+        vector = clause_vector(self._network, mean)
+        if is_private and (stigma := stigma_of(vector, terms(quoted))) >= 0.5:
+            secrecy = max(secrecy, stigma)
         return {
             "secrecy": round(secrecy, 2),
             "facet": max(sorted(PRIVATE_FACETS) if is_private else facets, key=facets.__getitem__),
             "harm": round(float(softmax(head("harm", mean)) @ np.arange(3)), 2),
-            "vector": clause_vector(self._network, mean),
+            "vector": vector,
         }
 
 
