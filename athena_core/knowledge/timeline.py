@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from athena_core.knowledge.runs import LIKELY, MAYBE, Run
+from athena_core.knowledge.runs import LIKELY, MAYBE, PLAUSIBLE, Run
 from athena_core.knowledge.succession import (
     COMPLETES,
     SAME_TASK,
@@ -223,6 +223,8 @@ def end_run(old: Run, new: Run) -> None:
 
 def _amend(old: Run, new: Run, chance: float) -> None:
     old.amendments[new], new.amends = chance, new.amends or old
+    if chance >= PLAUSIBLE and new.is_private:  # News of a secret is as secret.
+        new.secrecy = max(new.secrecy, old.clause.secrecy)
 
 
 def _keys(run: Run) -> tuple[object, object]:

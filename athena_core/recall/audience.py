@@ -14,11 +14,12 @@ from athena_core.text.terms import terms
 
 # The log-odds that a request needs a private statement, from which that is sent.
 EVERYDAY_FOUND, SECRET_FOUND = -4.8, -2.4
-SURELY_SECRET = 0.4
+SURELY_SECRET, PLAIN_SECRET, DEEP_SECRET = 0.4, 0.7, 0.9  # Levels of secrecy.
 TELLS = 0.45  # The score from which a match may show the surest secret.
-DEEP_SECRET, MATCHED_BONUS = 0.9, 2.0  # Such a one must also be near what is asked.
+MATCHED_BONUS = 2.0  # Log-odds, for a deep secret that matches.
 BEARING_WEIGHT = 0.55  # Of the log-odds that its concern bears on the request.
 LEAST_BEARING, LEAST_FOR_A_SECRET = 0.015, 0.05  # Below these chances of that, it is not sent.
+FACET_BEARS, ANSWERS = 0.1, 0.4  # A question about the past needs that chance, or this score.
 BEARS = 0.3  # The chance that its facet bears which is enough, where there are no vectors.
 _FRAMING = SMALL_TALK | frozenset(terms("tell say mention ask know want"))
 
@@ -68,8 +69,12 @@ class Audience:
             return True
         if not self.asks_about_the_past:
             return False
+        if self._touches(run):
+            return True
+        if self._is_beside_the_point(run) and not self.names_a_speaker:
+            return score >= ANSWERS and run.clause.secrecy < PLAIN_SECRET
         is_near = run.clause.secrecy < DEEP_SECRET or self._needs(run, has_matched=True)
-        return not run.is_secret or self._touches(run) or (score >= TELLS * run.secrecy and is_near)
+        return not run.is_secret or (score >= TELLS * run.secrecy and is_near)
 
     def may_see_change(self, old: Run, new: Run, chance: float) -> bool:
         """The same for what may have changed a statement that the request needs."""
@@ -92,7 +97,7 @@ class Audience:
             return by_facet >= BEARS and not (run.is_secret and self.chance("nothing") >= 0.5)
         bearing = float(run.concerns @ self.need.concerns)
         least = LEAST_FOR_A_SECRET if run.clause.secrecy >= SURELY_SECRET else LEAST_BEARING
-        if bearing < least and not has_matched:
+        if (bearing < least or self._is_beside_the_point(run)) and not has_matched:
             return False
         odds = float(relevance(run.use, np.array(by_facet, np.float32), self.need))
         odds += BEARING_WEIGHT * math.log((bearing + 0.01) / (1.01 - bearing))
@@ -100,6 +105,12 @@ class Audience:
         # What is unsure is quoted whole, so its odds may be owed to its other words.
         secrecy = 1 if run.clause.kind == "unsure" else min(1, run.secrecy / SURELY_SECRET)
         return odds >= EVERYDAY_FOUND + (SECRET_FOUND - EVERYDAY_FOUND) * secrecy
+
+    def _is_beside_the_point(self, run: Run) -> bool:
+        """A question about the past says what it is about, so the reader knows its facets well."""
+        facets = ("diet", "health") if run.clause.facet == "diet" else (run.clause.facet,)
+        bearing = max(self.need.facets.get(facet, 1) for facet in facets)
+        return self.asks_about_the_past and bearing < FACET_BEARS
 
     def _asks_for(self, run: Run) -> bool:
         """Tell whether the request names the statement or its value, or asks what is known."""
