@@ -1,4 +1,4 @@
-"""Fits the two regressions on the reader's outputs: python -m training.reader.fit_links
+"""Fits two regressions on the reader's outputs: python -m training.reader.fit_links
 
 One says which earlier statement a new one changes, and the other which facts a request needs. They
 are fitted on the lives that the reader was not trained on, and on the clauses that it really finds.
