@@ -157,6 +157,8 @@ class Quoter:
         if len(logged.message.safe_text) <= _ONE_MATTER and any(run.is_secret for run in hidden):
             return True
         is_asked_for = offer.matched or self._scores.get(logged.number, 0) >= TELLS / 2
+        if logged.message.role != "user":  # A reply may match by chance, and tell the secret.
+            is_asked_for = is_asked_for and self._audience.asks_about_the_past
         if not is_asked_for and any(run.is_secret for n in near for run in self.hidden_in(n)):
             return True
         if not hidden and not any(map(self.hidden_in, requests)):

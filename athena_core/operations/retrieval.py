@@ -62,7 +62,7 @@ def recall(
     if (text := intent.subject) != likely:
         vector = engine.embeddings.question(text)
     question = Question(text, vector, engine.now(), seen_texts={m.safe_text for m in visible})
-    nearer, offered, share = Nearer(), list[Offerings](), budget
+    nearer, offered, shares = Nearer(), list[Offerings](), list[int]()
     matches: list[tuple[Who, int, dict[str, int]]] = []
     for who in asker.readable:
         with engine.reading(who, again=reads_tail and who == asker.who) as session:
@@ -90,16 +90,16 @@ def recall(
                     indexes.knowledge.fold.profile.speaker_terms
                 ),
             )
-            share = min(share, profile_share(reader, budget))
+            shares.append(profile_share(reader, budget))
             offering = Offering(engine, session, here, reader, intent, budget)
             is_opening = who == asker.who and not earlier
             offered.append(
-                offering.gather(asker, ranking, nearer, share=share, is_opening=is_opening)
+                offering.gather(asker, ranking, nearer, share=shares[-1], is_opening=is_opening)
             )
             offered[-1].seen = {mark.id for mark in seen}
             matches.append((who, tables.owner.id, offering.used))
     page = Page(budget, engine.settings.count_tokens, question.now.date())
-    Packer(page, offered).pack(share if engine.settings.profile else 0)
+    Packer(page, offered).pack(max(shares) if engine.settings.profile else 0)
     context = page.context()
     # Nothing of a user enters a shared memory, not even when they used it.
     for who, owner, matched in matches if reinforce else ():

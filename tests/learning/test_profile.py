@@ -203,6 +203,17 @@ def test_the_reply_to_a_private_matter_is_as_private(athena, clock):
     assert "beforehand" not in context
 
 
+def test_the_reply_to_a_secret_is_not_sent_for_a_word_that_it_shares(athena, clock):
+    tell(
+        athena,
+        clock,
+        "i was told today that i have hiv, nobody knows",
+        assistant("It is very treatable. Ask your doctor to check your heart and kidneys too."),
+    )
+
+    assert "treatable" not in sent(athena, "how many hearts and kidneys does an octopus have")
+
+
 def test_one_speakers_private_matters_are_not_offered_to_another(athena, clock):
     tell(athena, clock, user("I take lithium for bipolar disorder.", name="Bea"))
     group = athena.memory("ines", conversation="group")
