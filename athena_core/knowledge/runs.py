@@ -68,8 +68,9 @@ class Run:
         return concerns_of(self.clause.vector, terms(self.clause.text))
 
     @property
-    def announces_a_change(self) -> bool:
-        return max(self.clause.change, self.clause.end) >= 0.5
+    def announced(self) -> float:
+        """The chance that it announces a change or an end."""
+        return max(self.clause.change, self.clause.end)
 
     @property
     def is_secret(self) -> bool:

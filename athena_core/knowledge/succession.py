@@ -45,7 +45,6 @@ def pair_features(
     """
     before, after = old.clause, new.clause
     shared = len((old.terms & new.terms) - SMALL_TALK)
-    announced = max(after.change, after.end)
     same_predicate = bool(after.predicate) and after.predicate == before.predicate
     same_subject = old.subject == new.subject
     names, numbers = (old.names, new.names), (old.numbers, new.numbers)
@@ -53,7 +52,7 @@ def pair_features(
         "bias": 1,
         "cosine": cosine,
         "below the best cosine": best_cosine - cosine,
-        "announces a change": announced,
+        "announces a change": new.announced,
         "states an end": after.end,
         "adds a value": after.additive,
         "same predicate": same_predicate,
@@ -99,7 +98,7 @@ def surely_ends(old: Run, new: Run, chance: float | None, *, is_likeliest: bool)
     if said.source == old.statements[-1].source or old.subject != new.subject:
         return False
     names_it = bool(old.value_terms) and old.value_terms <= new.terms
-    is_announced = max(after.change, after.end) >= (0.4 if names_it else 0.5)
+    is_announced = new.announced >= (0.4 if names_it else 0.5)
     is_same_slot = bool(after.predicate) and after.predicate == before.predicate
     if len(new.terms) < 2 and not (names_it or after.question or new.names):
         return False  # "Moved!!" does not say from where.

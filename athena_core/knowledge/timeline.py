@@ -95,7 +95,7 @@ class Timeline:
         """Yield the earlier runs of a kind that `new` might change, each with the evidence."""
         shelf, topic, said = self._shelves[kind], new.topic, new.statements[0]
         found = dict.fromkeys(shelf.nearest(topic))
-        is_news = new.clause.kind == "done" or max(new.clause.change, new.clause.end) > 0.03
+        is_news = new.clause.kind == "done" or new.announced > 0.03
         is_news = is_news or new.is_negated
         is_close = any(old.topic @ topic >= _WORTH_COMPARING for old in found)
         if not (is_news or is_close or is_one_valued(new)):
@@ -151,7 +151,7 @@ class Timeline:
             is_alike = old.terms <= new.terms or new.terms <= old.terms
             is_same = is_alike or old.topic @ new.topic >= SAME_TOPIC
             # What was said again after a change stands after that change.
-            is_changed = old.successor or any(run.announces_a_change for run in old.amendments)
+            is_changed = old.successor or any(run.announced >= 0.5 for run in old.amendments)
             # "They took me off warfarin" has every term of "I'm on warfarin".
             is_changed = is_changed or new.clause.change >= _HINTS_AT_CHANGE > old.clause.change
             if is_same and not is_changed and old.clause.question == new.clause.question:
@@ -247,7 +247,7 @@ def _may_give_away(run: Run) -> bool:
 def _trust(old: Run, new: Run) -> float:
     """Return how far likeness is evidence. One user's long statements are alike in any case."""
     doubts = sum(run.clause.kind == "unsure" for run in (old, new))
-    if max(new.clause.change, new.clause.end) >= _HINTS_AT_CHANGE:
+    if new.announced >= _HINTS_AT_CHANGE:
         return _MEANT**doubts
     is_another_taste = old.clause.predicate == new.clause.predicate in _TASTES
     is_short = max(len(old.terms), len(new.terms)) <= _SHORT and not is_another_taste

@@ -12,8 +12,7 @@ Values = TypeVar("Values", float, NDArray[np.float64])
 def heat(importance: Values, *, elapsed: Values, tau: float, strength: Values) -> Values:
     """Return what is left of `importance`; it falls to 1/e after `tau * strength` seconds."""
     # Clocks disagree between machines, and a future timestamp must not add heat.
-    past = max(elapsed, 0) if isinstance(elapsed, float) else np.maximum(elapsed, 0)
-    left: Values = importance * math.e ** (-past / (tau * strength))
+    left: Values = importance * np.exp(-np.maximum(elapsed, 0) / (tau * strength))
     return left
 
 

@@ -28,15 +28,14 @@ class Quoter:
     def __init__(self, session: UserSession, question: Question, audience: Audience) -> None:
         self._knowledge, self._closed = session.indexes.knowledge, session.indexes.chains
         self._question, self._audience = question, audience
-        self._timeline = self._knowledge.fold.timeline
+        self._corrections = self._knowledge.fold.timeline.corrections
         self._now, self._zone = session.now.timestamp(), session.now.tzinfo
         self._instructions = self._knowledge.instructions.at(self._now)
         self._hidden: dict[int, list[Run]] = {}
         self._scores: dict[int, float] = {}
 
     def weigh(self, offers: Iterable[Offer]) -> None:
-        """Take note of how well each message answers a question about the past."""
-        self._hidden.clear()
+        """Take note of how well each message answers a question about the past. Call it first."""
         for offer in offers if self._audience.asks_about_the_past else ():
             score = offer.score * (1 if offer.matched else _UNMATCHED)
             self._scores[offer.number] = max(score, self._scores.get(offer.number, 0))
@@ -61,7 +60,7 @@ class Quoter:
         text = (without_code(text) if shorten else text)[offer.start : offer.end]
         near = range(logged.number - _EXCHANGE, logged.number + _EXCHANGE + 1)
         requests = [logged.number - 1, *request] if message.role != "user" else []
-        is_guarded = any(map(self.hidden_in, filter(self._knowledge.was_read, (*near, *requests))))
+        is_guarded = any(map(self.hidden_in, (*near, *requests)))
         if is_guarded:
             if self.repeats_a_private_matter(message.safe_text, requests):
                 return None
@@ -95,7 +94,7 @@ class Quoter:
         """Return the later statements that may change a message's, where that is not sure."""
         if not (runs := self._runs_in(id, excerpt)):
             return {}
-        corrections = self._timeline.corrections.get(id, ())
+        corrections = self._corrections.get(id, ())
         return {
             new: chance
             for run in runs
@@ -134,7 +133,7 @@ class Quoter:
     def remarks(self, id: str, excerpt: str | None = None) -> list[str]:
         """Return what has changed, ended or been retracted in a message, or in an excerpt of it."""
         runs = self._runs_in(id, excerpt)
-        corrections, remarks = self._timeline.corrections.get(id, ()), []
+        corrections, remarks = self._corrections.get(id, ()), []
         if runs or corrections:
             remarks = entries.what_changed(runs, corrections, self._now, self._audience.may_find)
         if (successors := self._instructions.retired(id)) is not None:
@@ -167,7 +166,7 @@ class Quoter:
         return shown.isdisjoint(self._audience.terms) or any(r.value_terms & shown for r in hidden)
 
     def _runs_in(self, id: str, excerpt: str | None) -> list[Run]:
-        runs = self._timeline.by_source.get(id, [])
+        runs = self._knowledge.runs_in(id)
         if not runs or excerpt is None:
             return runs
         shown = set(terms(excerpt))

@@ -28,7 +28,7 @@ OFFER_WITHIN = 9.0
 FRAMING_TOKENS = 7  # A line's speaker, and its part of a date heading.
 REPEATS = 3  # One speaker's very same words are offered from this many days at most.
 SURPLUS = 1.25  # Offers exceed the budget, because some will not fit.
-_BATCH = 64
+_BATCH = 64  # Offers that are made at a time.
 
 
 class Offer(NamedTuple):

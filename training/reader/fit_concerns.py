@@ -22,7 +22,7 @@ from training.reader.corpus import DATA
 
 MAY_BEAR = 0.35  # The target for a label with "?".
 PENALTY = 0.06
-COMMON, TERM_SCALE = 3, 0.3  # A term in this many statements has weights of its own, at this scale.
+COMMON, TERM_SCALE = 3, 0.3  # A term in this many texts has weights of its own, at this scale.
 
 Misfit = Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray]]
 """From targets and log-odds to the loss, and its gradient."""

@@ -39,6 +39,7 @@ _LOOKING_BACK = (
     r"|(what (time|day)|how (often|much time))\b.{0,20}\bdo i|do i (usually|normally))\b"
     r"|^do i (have|own) (a|an|any)\b"
 )
+_ONE_THING = r"what(['’]?s| is| are| was) my\b"  # This never asks for all that is known.
 _CONFIDED = (
     r"\b((haven['’]?t|not|only) (told|telling)|(only \w+|nobody|no one)( else)? knows"
     r"|between (us|ourselves))\b"
@@ -77,9 +78,7 @@ def gives_an_order(text: str) -> bool:
 
 def settled_need(chances: dict[NeedKind, float], query: str) -> dict[NeedKind, float]:
     """Return the chance of each need, with "lookup" where the wording asks for what was said."""
-    if _starts(
-        r"what(['’]?s| is| are| was) my\b", query
-    ):  # It asks for one thing, and not for all.
+    if _starts(_ONE_THING, query):
         chances = {**chances, "about_me": 0.0, "lookup": chances["lookup"] + chances["about_me"]}
     if not _has(_LOOKING_BACK, query) or _has(r"\b(should|need|suggest|recommend)\b", query):
         return chances
