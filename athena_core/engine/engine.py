@@ -1,7 +1,7 @@
 """What every operation stands on: the store, the models, the caches and the workers."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import TypeVar
@@ -13,13 +13,14 @@ from athena_core.engine.indexes import UserIndexes
 from athena_core.engine.replicas.router import Replicas
 from athena_core.engine.session import UserSession
 from athena_core.engine.worker import Workers
-from athena_core.errors import AthenaError, InputError
+from athena_core.errors import AthenaError, InputError, StoreError
 from athena_core.extract.extractor import Extractor
 from athena_core.models.embedder import Embedder
 from athena_core.records import Message
 from athena_core.settings import Settings
-from athena_core.storage import meta, owners
+from athena_core.storage import meta, owners, scrubbing
 from athena_core.storage.database import ConflictError, Database
+from athena_core.storage.draft import Draft
 from athena_core.storage.owners import Owner, Who
 from athena_core.storage.schema import migrate
 from athena_core.storage.user_tables import UserTables
@@ -153,6 +154,27 @@ class Engine:
             self.close_idle(who)  # Before the lock is taken.
         with self._lent(who) as holder, self._locked(holder, who, create, settle) as session:
             yield session
+
+    @contextmanager
+    def drafting(self, who: Who) -> Iterator[UserSession]:
+        """Open a session for a large new memory, which holds up no writer for long.
+
+        It raises `ConflictError`, having stored nothing, if somebody stores or erases it meanwhile.
+        """
+        owner, holder = Owner(*who, owners.new_id()), IndexHolder()
+        draft, before = Draft(self.database, owner, self.embeddings.name, self.now), owner.copy()
+        try:
+            session = self._session(draft, owner, holder, self.now())
+            owner.seq += 1
+            yield session
+            self.replicas.before_commit(session.tables, before)
+            draft.publish()
+        except BaseException:
+            with suppress(StoreError):  # Then the claim runs out by itself.
+                draft.discard()
+            self.workers.wake([scrubbing.KIND])
+            raise
+        self._after_commit(holder, session, before)
 
     def close(self) -> None:
         self.workers.stop()

@@ -57,6 +57,7 @@ def erase(engine: Engine, user: Who) -> None:
                 tables.owner.epoch += 1  # Drops this process's indexes.
                 owners.delete(tables.sql, tables.owner.id)
                 scrubbing.request(tables.sql, tables.owner.id)
+            scrubbing.take_drafts(tables.sql, who)
             engine.replicas.record_purge(tables.sql, who)
     _finish(engine, erased, erasures=True)
 

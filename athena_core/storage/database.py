@@ -44,6 +44,9 @@ class Sql(Protocol):
 class Database(Sql, Protocol):
     """Safe across threads and forks. A statement joins its thread's transaction, if it has one."""
 
+    has_one_writer: bool
+    """Whether a transaction holds up every other user's writes."""
+
     def read_many(self, statement: str, rows: Sequence[Sequence[Any]]) -> list[list[Row]]:
         """Return a query's result for each row of values, in one round trip."""
         ...

@@ -4,7 +4,7 @@ import secrets
 from typing import NamedTuple
 
 from athena_core.records import Work
-from athena_core.storage.database import Sql
+from athena_core.storage.database import Sql, Write
 
 LEASE = 300  # Seconds after which a dead worker's claim expires.
 _KEY = "kind = ? AND owner = ? AND subject = ?"
@@ -54,13 +54,25 @@ def claim(sql: Sql, kind: str, now: float) -> Job | None:
     return None
 
 
-def renew(sql: Sql, job: Job, until: float) -> None:
-    """Move the end of a claim that was not given up; 0 gives it up."""
-    sql.run(
+def begin(sql: Sql, kind: str, owner: int, subject: str, now: float) -> Job:
+    """Record a job that the caller has already claimed."""
+    job = Job(kind, owner, subject, 0, 0, secrets.randbits(62))
+    columns = f"{', '.join(Job._fields)}, claimed_until"
+    sql.run(f"INSERT INTO athena_jobs ({columns}) VALUES (?{', ?' * 6})", *job, now + LEASE)
+    return job
+
+
+def renewal(job: Job, until: float) -> Write:
+    """Return the write that moves the end of a claim that was not given up; 0 gives it up."""
+    return Write(
         f"UPDATE athena_jobs SET claimed_until = ? WHERE {_KEY} AND claim = ? "
         "AND claimed_until > 0",
-        *(until, *job[:3], job.claim),
+        [(until, *job[:3], job.claim)],
     )
+
+
+def renew(sql: Sql, job: Job, until: float) -> None:
+    sql.run_many(*renewal(job, until))
 
 
 def finish(sql: Sql, job: Job) -> bool:

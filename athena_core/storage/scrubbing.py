@@ -1,12 +1,15 @@
 """The slow end of a deletion, as a job: deleting an erased owner's rows, and emptying the log.
 
-A job's subject is the id of the erased owner, or else `_NO_OWNER` and a random number.
+A job's subject is the id of the erased owner, or else `_NO_OWNER` and a random number. The job
+of a draft belongs to a hash of the user's name, so that erasing the user finds it.
 """
 
 import time
 
+from athena_core.ids import fingerprint
 from athena_core.storage import jobs, owners
 from athena_core.storage.database import Database, Sql
+from athena_core.storage.owners import Owner, Who
 
 KIND = "scrub"
 _NO_OWNER = "log "
@@ -26,6 +29,19 @@ _OWNED = {  # Each table, and an indexed column by which its rows are taken.
 def request(sql: Sql, erased: int | None = None) -> None:
     """Record the job, in the transaction that deletes something."""
     jobs.enqueue(sql, KIND, 0, str(erased or f"{_NO_OWNER}{owners.new_id()}"))
+
+
+def hold(sql: Sql, draft: Owner, now: float) -> jobs.Job:
+    """Record the job for a draft's rows, claimed by their writer."""
+    return jobs.begin(sql, KIND, fingerprint(draft.tenant, draft.name), str(draft.id), now)
+
+
+def take_drafts(sql: Sql, user: Who) -> None:
+    """Make a user's drafts part of their erasure. A writer that still lives starts again."""
+    key = fingerprint(user.tenant, user.name)
+    for subject in jobs.subjects(sql, KIND, key):
+        jobs.cancel(sql, KIND, key, subject)
+        request(sql, int(subject))
 
 
 def finish(database: Database, *, erasures: bool) -> bool:

@@ -46,6 +46,8 @@ class _Borrower(threading.local):
 class Sqlite:
     """A pool of connections, of which one at a time writes. Readers wait for no writer."""
 
+    has_one_writer = True
+
     def __init__(self, location: str, *, create: bool) -> None:
         if sqlite3.sqlite_version_info < OLDEST:
             raise StoreError(

@@ -25,5 +25,5 @@ class UserTables:
 
     def enqueue(self, kind: str, subject: str = "") -> None:
         """Queue a background job for this user."""
-        jobs.enqueue(self.sql, kind, self.owner.id, subject)
+        jobs.enqueue(self.sql.last, kind, self.owner.id, subject)
         self.enqueued.add(kind)

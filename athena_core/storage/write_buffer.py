@@ -25,6 +25,11 @@ class WriteBuffer(ExitStack):
         """Whether nothing has been written."""
         return self.guard is not None and not self.held
 
+    @property
+    def last(self) -> "WriteBuffer":
+        """Where to write what nobody may see before the rest, such as a job."""
+        return self
+
     def run(self, statement: str, *values: Any) -> list[Row]:
         self.begin()
         return self.database.run(statement, *values)

@@ -87,7 +87,7 @@ class Replicas:
         """Queue the graph's work in the transaction that calls for it."""
         owner = tables.owner
         if (owner.notes, owner.edits) != (before.notes, before.edits):
-            jobs.enqueue_if_recorded(tables.sql, "graph", owner.id)
+            jobs.enqueue_if_recorded(tables.sql.last, "graph", owner.id)
             tables.enqueued.add("graph")
 
     def after_commit(self, tables: UserTables, before: Owner, now: datetime) -> None:

@@ -58,6 +58,8 @@ class _Thread(threading.local):
 class Postgres:
     """A statement joins its thread's transaction, as in SQLite, so no thread needs two links."""
 
+    has_one_writer = False
+
     def __init__(self, url: str) -> None:
         parts = urls.split("store", url, ("postgresql", "postgres"))
         self._where = urls.address(parts) + parts.path

@@ -1,11 +1,12 @@
-"""Loads an export: each user is embedded with no lock held, and then stored in one commit."""
+"""Loads an export: each user is embedded with no lock held, and then stored whole or not at all."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, suppress
 from itertools import groupby
 
 from athena_core.engine.engine import Engine
+from athena_core.engine.session import UserSession
 from athena_core.errors import InputError
 from athena_core.operations import add
 from athena_core.operations.chaining import Chainer
@@ -17,6 +18,7 @@ from athena_core.operations.transfer.native.validating import LogEntry, Saved, r
 from athena_core.operations.transfer.spool import Spool
 from athena_core.operations.transfer.tally import FORGOTTEN, Tally
 from athena_core.records import Loaded, Message
+from athena_core.storage.database import ConflictError
 from athena_core.storage.log import Mark, Prepared
 from athena_core.storage.owners import PROJECT, SHARED, Who
 from athena_core.storage.user_tables import UserTables
@@ -24,6 +26,7 @@ from athena_core.storage.user_tables import UserTables
 Staged = LogEntry | Prepared
 """An entry, with its vectors if it is a message that the store lacked."""
 
+_IN_ONE_COMMIT = 500  # Entries. A new memory with more is written as a draft.
 _KEPT = "messages that were forgotten there, and are still stored here"
 
 
@@ -82,13 +85,23 @@ def _restore_user(
         for batch in spool.batches(saved.places):
             places += map(stage.put, _embedded(engine, who, batch))
             advance(len(batch))
-        with engine.writing(who, create=True, settle=False) as session:
-            merge = Merge(session.tables, Chainer(engine, session), engine.embeddings, saved)
-            for staged in stage.batches(places):
-                _append(engine, session.tables, staged, tally)
-            merge.finish()
-            enforce_cap(engine, session)
-    tally.conversations += len(saved.conversations)
+
+        def store(opened: AbstractContextManager[UserSession]) -> None:
+            with opened as session:
+                merge = Merge(session.tables, Chainer(engine, session), engine.embeddings, saved)
+                added = sum(
+                    _append(engine, session.tables, b, tally) for b in stage.batches(places)
+                )
+                merge.finish()
+                enforce_cap(engine, session)
+            tally.added += added
+            tally.conversations += len(saved.conversations)
+
+        is_long = len(places) > _IN_ONE_COMMIT and engine.database.has_one_writer
+        if is_long and not engine.tables(who).owner.id:
+            with suppress(ConflictError):
+                return store(engine.drafting(who))
+        return store(engine.writing(who, create=True, settle=False))
 
 
 def _embedded(engine: Engine, who: Who, batch: Sequence[LogEntry]) -> list[Staged]:
@@ -98,8 +111,9 @@ def _embedded(engine: Engine, who: Who, batch: Sequence[LogEntry]) -> list[Stage
     return [ready.get(entry.id, entry) for entry in batch]
 
 
-def _append(engine: Engine, tables: UserTables, batch: Sequence[Staged], tally: Tally) -> None:
-    entries = [one.message if isinstance(one, Prepared) else one for one in batch]
+def _append(engine: Engine, tables: UserTables, batch: Sequence[Staged], tally: Tally) -> int:
+    """Store the entries that the log lacks, and return how many of them are messages."""
+    added, entries = 0, [one.message if isinstance(one, Prepared) else one for one in batch]
     marks = tables.log.marks([entry.id for entry in entries])
     _count_known(tables, entries, marks, tally)
     fresh = [one for one, entry in zip(batch, entries, strict=True) if entry.id not in marks]
@@ -111,9 +125,10 @@ def _append(engine: Engine, tables: UserTables, batch: Sequence[Staged], tally: 
         ready = prepared(engine, [one for one in same if isinstance(one, Message)])
         ready += [one for one in same if isinstance(one, Prepared)]
         tables.log.append(ready)
-        tally.added += sum(one.message.role != "note" for one in ready)
+        added += sum(one.message.role != "note" for one in ready)
         if any(one.codes is None for one in ready):
             tables.enqueue("embed")
+    return added
 
 
 def _count_known(
