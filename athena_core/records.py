@@ -175,11 +175,8 @@ class Fact:
     until: datetime | None = None
     facet: str = ""
     speaker: str | None = None
-
-    @property
-    def private(self) -> bool:
-        """Whether it is about health, money or an intimate matter."""
-        return self.facet in PRIVATE_FACETS
+    private: bool = False
+    """Whether it is about health, money or an intimate matter, or is a secret."""
 
 
 @dataclass(frozen=True, slots=True)

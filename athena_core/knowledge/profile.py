@@ -27,6 +27,7 @@ class ProfileTable:
         self._numbers = array("q")
         self._promoted = array("b")
         self._doubted = array("b")
+        self._private = array("b")
         self._rows: dict[str, list[int]] = {}
 
     def add(self, statement: Statement, run: Run, *, is_promoted: bool) -> None:
@@ -35,6 +36,7 @@ class ProfileTable:
         self._promoted.append(is_promoted)
         # What is in another language is unsure too, but has no value marked in it.
         self._doubted.append(clause.kind == "unsure" and bool(clause.value))
+        self._private.append(run.is_private)
         self.runs.append(run)
         self.speaker_terms.update(terms(statement.speaker))
         self._uses.frombytes(topic_and_use(clause.vector)[1].tobytes())
@@ -68,6 +70,11 @@ class ProfileTable:
     def doubted(self) -> NDArray[np.bool_]:
         """Which rows were read, and are probably no facts."""
         return np.array(self._doubted, bool)
+
+    @property
+    def private(self) -> NDArray[np.bool_]:
+        """Which rows were private when they were said."""
+        return np.array(self._private, bool)
 
     @property
     def numbers(self) -> NDArray[np.int64]:

@@ -17,7 +17,7 @@ from athena_core.text.terms import terms
 DOUBT = 0.3  # The chance that one statement was misread or not meant.
 MAYBE = 0.04  # From this chance of a change, the later statement is shown with the earlier.
 PLAUSIBLE, LIKELY = 0.15, 0.4
-SECRET = 0.25
+MAY_BE_SECRET, SECRET = 0.1, 0.25  # Levels of secrecy. From the first, a statement is private.
 _MEDICAL = ("allergic to", "has condition")
 _MOST_GUESSES = 2  # Later statements that are shown though a change is not likely.
 
@@ -78,8 +78,13 @@ class Run:
 
     @property
     def is_private(self) -> bool:
-        is_medical = self.clause.predicate in _MEDICAL  # An allergy's facet may be "diet".
-        return self.clause.facet in PRIVATE_FACETS or is_medical or self.is_secret
+        return self.secrecy >= MAY_BE_SECRET or self.is_private_by_itself
+
+    @cached_property
+    def is_private_by_itself(self) -> bool:
+        clause = self.clause
+        is_medical = clause.predicate in _MEDICAL  # An allergy's facet may be "diet".
+        return clause.facet in PRIVATE_FACETS or is_medical or clause.secrecy >= MAY_BE_SECRET
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -92,6 +97,12 @@ class Run:
     @cached_property
     def names(self) -> frozenset[str]:
         return frozenset(name.casefold() for name, _ in self.clause.names)
+
+    @cached_property
+    def people(self) -> frozenset[str]:
+        """The terms for the other people whom it is about."""
+        named = (name for name, kind in self.clause.names if kind in ("person", "role"))
+        return frozenset(terms(" ".join((self.clause.subject, self.antecedent, *named))))
 
     @cached_property
     def numbers(self) -> frozenset[str]:
@@ -169,6 +180,7 @@ class Run:
             until=self.until,
             facet=clause.facet,
             speaker=first.speaker or None,
+            private=self.is_private,
         )
 
 

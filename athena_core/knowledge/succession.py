@@ -24,7 +24,8 @@ ONE_VALUE = frozenset(
     | {"plan", "income"}
 )
 """A new value replaces the old, if it comes with a word of change."""
-# "I joined Toastmasters" may be a club, and "the office shifted to Leeds" is no new home.
+# "I joined Toastmasters" may be a club, and "the office shifted to Leeds" is no new home. With
+# these words alone, as in "we have moved in", a statement gives no new value.
 _SAID_WITH = {
     "works at": frozenset(
         terms("work job employer hired started role offer left quit new now moved")
@@ -104,7 +105,9 @@ def surely_ends(old: Run, new: Run, chance: float | None, *, is_likeliest: bool)
         return False  # "Moved!!" does not say from where.
     if is_same_slot and is_one_valued(new) and after.end < 0.5:
         is_other = not (old.value_terms <= new.value_terms or new.value_terms <= old.value_terms)
-        if new.terms.isdisjoint(_SAID_WITH.get(after.predicate, new.terms)):
+        if (usual := _SAID_WITH.get(after.predicate)) and (
+            new.terms.isdisjoint(usual) or new.terms - SMALL_TALK <= usual
+        ):
             return False
         is_likely = is_announced and (chance is None or chance >= SURE_OF_ONE_VALUE)
         if is_other and (is_likely or _are_rival_names(old, new)):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from athena_core.knowledge.runs import LIKELY, MAYBE, PLAUSIBLE, Run
+from athena_core.knowledge.runs import LIKELY, MAY_BE_SECRET, MAYBE, PLAUSIBLE, Run
 from athena_core.knowledge.succession import (
     COMPLETES,
     SAME_TASK,
@@ -28,9 +28,9 @@ _NEAREST, _BY_TERM, _MOST_AMENDED = 5, 2, 2
 _SHORT, _HINTS_AT_CHANGE = 6, 0.2  # Terms, and a probability.
 _FEW_RUNS, _PLAIN_CHANGE = 40, 0.8
 _TASTES = ("likes", "dislikes", "hobby")
-# The cosines from which a statement is on a secret's matter: said with it, or sharing a term.
-_BESIDE_A_SECRET, _NAMING_A_SECRET = 0.3, 0.5
-_SURE_SECRET, _SHARED = 0.8, 0.4  # Probabilities.
+_NAMING_A_SECRET = 0.5  # The cosine from which a statement that shares a term is on its matter.
+_SURE_SECRET = 0.8
+_PASSED_ON = 0.7  # Secrecy that is not a statement's own fades, or it would fill a conversation.
 _MEANT = 0.6  # The chance that an unsure statement which looks like a change is a fact.
 _RARE = 2  # Runs.
 _WORTH_COMPARING = 0.6  # A cosine, for a statement that announces no change.
@@ -136,12 +136,14 @@ class Timeline:
         new.secrecy = max(run.clause.secrecy for run in (new, *named))
         for old in near[-_NEAREST:]:
             if _may_give_away(old) and _may_give_away(new):
-                old.secrecy = new.secrecy = max(old.secrecy, new.secrecy)
-            elif (  # The reader has said that one is harmless, so only a sure secret counts.
-                max(old.clause.secrecy, new.clause.secrecy) >= _SURE_SECRET
-                and old.topic @ new.topic >= _BESIDE_A_SECRET
-            ):
-                old.secrecy, new.secrecy = (max(run.secrecy, _SHARED) for run in (old, new))
+                shared = max(
+                    max(run.clause.secrecy, _PASSED_ON * run.secrecy) for run in (old, new)
+                )
+            elif said.source in old.sources and max(old.secrecy, new.secrecy) >= _SURE_SECRET:
+                shared = MAY_BE_SECRET  # The reader took one for harmless.
+            else:
+                continue
+            old.secrecy, new.secrecy = max(old.secrecy, shared), max(new.secrecy, shared)
 
     def _repeated(self, new: Run) -> Run | None:
         shelf = self._shelves.get(new.clause.kind)
@@ -241,7 +243,7 @@ def _keys(run: Run) -> tuple[object, object]:
 
 
 def _may_give_away(run: Run) -> bool:
-    return run.is_private or run.clause.kind == "unsure"
+    return run.is_private_by_itself or run.clause.kind == "unsure"
 
 
 def _trust(old: Run, new: Run) -> float:

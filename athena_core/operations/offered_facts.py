@@ -8,7 +8,8 @@ from athena_core.knowledge.runs import LIKELY, PLAUSIBLE, Run
 from athena_core.knowledge.succession import without_rivals
 from athena_core.operations.quoting import Quoter
 from athena_core.recall import entries
-from athena_core.recall.audience import Audience, visible_changes
+from athena_core.recall.audience import Audience
+from athena_core.recall.discretion import visible_changes
 from athena_core.recall.packing import Group
 from athena_core.recall.ranking import Offer
 from athena_core.recall.selection import Choice, choose_profile
@@ -19,7 +20,7 @@ _MOST_USED, _NEARLY = 2, 0.75  # Facts, and their chance as a share of the best.
 _MAY_BE_USED = 0.05  # Below this a fact only fills the share, and brings no private change along.
 _FEW_FACTS = 8  # For a request that has no share for the profile.
 _FEW_RELATIONS = 4
-_TERSE = 4  # A correction of so few terms makes no sense without what it corrects.
+_TERSE = 4  # Terms.
 
 
 class OfferedFacts:
@@ -31,7 +32,7 @@ class OfferedFacts:
         self._fade_below, self._replicas = engine.settings.fade_below, engine.replicas
         self._knowledge, self._closed = session.indexes.knowledge, session.indexes.chains
         self._owner, self._now = session.tables.owner, session.now.timestamp()
-        self._audience, self._quoter = audience, quoter
+        self._audience, self._quoter, self._discretion = audience, quoter, quoter.discretion
         self.used: dict[str, int] = {}
         """The id and number of the messages whose facts were likeliest to be needed."""
 
@@ -43,6 +44,7 @@ class OfferedFacts:
             self._knowledge.fold,
             self._closed,
             self._audience,
+            self._discretion,
             {offer.number: offer.score for offer in reversed(offers)},
             share=share,
             now=self._now,
@@ -79,7 +81,7 @@ class OfferedFacts:
         return [
             self._with_changes(run, "linked in the graph to a name in the question")
             for run in dict.fromkeys(run for text, run in stated if run.text == text)
-            if self._audience.may_see(run)
+            if self._discretion.allows(run)
         ]
 
     def _with_changes(self, run: Run, why: str, *, is_needed: bool = True) -> Group:
@@ -91,27 +93,19 @@ class OfferedFacts:
                 changes.setdefault(one, 0)
 
         def may_show(new: Run) -> bool:
-            return self._audience.may_see_change(run, new, changes[new] * is_needed)
+            return self._discretion.allows_change(run, new, changes[new] * is_needed)
 
         later = visible_changes(changes, may_show, LIKELY if is_needed else PLAUSIBLE)
         if later is None:
             return []
-        earlier = (
-            run.amends
-            if run.amends and len(run.terms) <= _TERSE and not run.clause.subject
-            else None
-        )
-        leans = (
-            earlier
-            and run.statements[0].follows in earlier.sources
-            and self._audience.may_see(earlier)
-        )
-        group = [(new, "it may change another fact") for new in later] + [(run, why)]
-        group += [(one, "it was said with another fact") for one in self._same_breath(run)]
-        group += [(earlier, "a later fact corrects it")] if earlier and leans else []
+        group = dict.fromkeys(later, "it may change another fact") | {run: why}
+        for one in self._same_breath(run):
+            group.setdefault(one, "it was said with another fact")
+        if (earlier := _leaned_on(run)) and self._discretion.allows(earlier):
+            group.setdefault(earlier, "a later fact corrects it")
         return [
             entries.of_fact(one, reason, self._quoter.heat(one.statements[-1].number))
-            for one, reason in group
+            for one, reason in group.items()
         ]
 
     def _same_breath(self, run: Run) -> list[Run]:
@@ -120,12 +114,20 @@ class OfferedFacts:
             one
             for one in (self._said_with(run) if run.is_private else ())
             if one.clause.predicate == run.clause.predicate != "" and not one.amendments
-            if self._audience.may_see_change(run, one, PLAUSIBLE)
+            if self._discretion.allows_change(run, one, PLAUSIBLE)
         ]
 
     def _said_with(self, run: Run) -> list[Run]:
         beside = (one for one in self._knowledge.runs_in(run.sources[0]) if one is not run)
         return [one for one in beside if one.clause.kind == "fact" and one.holds(self._now)]
+
+
+def _leaned_on(run: Run) -> Run | None:
+    """Return the fact just before a terse correction, without which that makes no sense."""
+    earlier, is_terse = run.amends, len(run.terms) <= _TERSE and not run.clause.subject
+    return (
+        earlier if is_terse and earlier and run.statements[0].follows in earlier.sources else None
+    )
 
 
 def _following(relations: list[Relation], matched: set[str]) -> list[Relation]:

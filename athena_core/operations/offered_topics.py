@@ -58,7 +58,7 @@ class OfferedTopics:
         for chain, why in wanted:
             yield from self._of_chain(chain, why, summary=False)
         todos = self._knowledge.current("todo", self._now)[::-1] if asked else []
-        for todo in filter(self._audience.may_find, todos[:_HOTTEST]):
+        for todo in filter(self._quoter.discretion.allows, todos[:_HOTTEST]):
             yield entries.of_open_item(todo, "still open", None, self._zone)
         for chain, why in wanted:
             if chain.importance >= CHATTER_BELOW:
@@ -67,7 +67,7 @@ class OfferedTopics:
     def _of_chain(self, chain: ClosedChain, why: str, *, summary: bool) -> Iterator[Entry]:
         heat = self._closed.heat_of(chain, self._now)
         for todo in filter(
-            self._audience.may_find, self._knowledge.open_items(chain.members, self._now)
+            self._quoter.discretion.allows, self._knowledge.open_items(chain.members, self._now)
         ):
             yield entries.of_open_item(todo, why, heat, self._zone)
         if summary and chain.summary and not any(map(self._quoter.hidden_in, chain.members)):

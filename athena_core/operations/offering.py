@@ -50,9 +50,11 @@ class Offering:
         question: Question,
         audience: Audience,
         intent: Intent,
+        ranking: Ranking,
         budget: int,
     ) -> None:
-        self._intent, self._quoter = intent, Quoter(session, question, audience)
+        self._intent, self._ranking = intent, ranking
+        self._quoter = Quoter(session, question, audience, ranking)
         self._actions = Actions(session, question, self._quoter)
         self._coverage = Coverage(session, question, self._quoter, self._actions, budget)
         self._facts = OfferedFacts(engine, session, audience, self._quoter)
@@ -67,23 +69,15 @@ class Offering:
         self.used: dict[str, int] = {}
         """The id and number of each message that matched or has a needed fact, best first."""
 
-    def gather(
-        self,
-        asker: Asker,
-        ranking: Ranking,
-        nearer: "Nearer",
-        *,
-        share: int,
-        is_opening: bool,
-    ) -> Offerings:
+    def gather(self, asker: Asker, nearer: "Nearer", *, share: int, is_opening: bool) -> Offerings:
         """Return the offerings. What loses a conflict with `nearer` is left out."""
         audience, intent, coverage = self._audience, self._intent, self._coverage
+        ranking = self._ranking
         offers = ranking.offers(self._budget)
         best = sorted((offer for offer in offers if offer.matched), key=lambda offer: -offer.score)
         ids = self._log.ids({offer.number for offer in best})
         matches = {ids[offer.number]: offer.number for offer in best if offer.number in ids}
         self.used = matches
-        self._quoter.weigh(offers)
         count, requests = self._requests(asker, nearer)
         repairs = self._actions.repairs(offers, intent.error, self._budget)
         if intent.is_outline and (outline := coverage.outline(ranking, intent.form)):

@@ -1,23 +1,22 @@
 """Turns stored messages into entries. Whatever a context quotes goes through these guards."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from itertools import filterfalse
 
 from athena_core.engine.session import UserSession
 from athena_core.knowledge.runs import LIKELY, Run
 from athena_core.recall import entries
-from athena_core.recall.audience import TELLS, Audience, visible_changes
+from athena_core.recall.audience import Audience
+from athena_core.recall.discretion import ANSWERS, Discretion, visible_changes
 from athena_core.recall.excerpts import without_code
 from athena_core.recall.layout import Entry
 from athena_core.recall.question import Question
-from athena_core.recall.ranking import Offer
+from athena_core.recall.ranking import Offer, Ranking
 from athena_core.storage.log import Logged
 from athena_core.text.lexicon import SMALL_TALK
 from athena_core.text.terms import terms
 
 _ONE_MATTER = 200  # Characters. What is left of so short a message would give its secret away.
-_UNMATCHED = 0.7  # Times the score of a passage that is only near a match.
 _EXCHANGE = 2  # Messages.
 _MAY_CHANGE = "it may change a message that is shown"
 
@@ -25,20 +24,16 @@ _MAY_CHANGE = "it may change a message that is shown"
 class Quoter:
     """Quotes one memory's messages for one request."""
 
-    def __init__(self, session: UserSession, question: Question, audience: Audience) -> None:
+    def __init__(
+        self, session: UserSession, question: Question, audience: Audience, ranking: Ranking
+    ) -> None:
         self._knowledge, self._closed = session.indexes.knowledge, session.indexes.chains
-        self._question, self._audience = question, audience
+        self._question, self._audience, self._ranking = question, audience, ranking
         self._corrections = self._knowledge.fold.timeline.corrections
         self._now, self._zone = session.now.timestamp(), session.now.tzinfo
         self._instructions = self._knowledge.instructions.at(self._now)
         self._hidden: dict[int, list[Run]] = {}
-        self._scores: dict[int, float] = {}
-
-    def weigh(self, offers: Iterable[Offer]) -> None:
-        """Take note of how well each message answers a question about the past. Call it first."""
-        for offer in offers if self._audience.asks_about_the_past else ():
-            score = offer.score * (1 if offer.matched else _UNMATCHED)
-            self._scores[offer.number] = max(score, self._scores.get(offer.number, 0))
+        self.discretion = Discretion(audience, self._knowledge.fold.profile, ranking)
 
     def passage(
         self,
@@ -79,10 +74,10 @@ class Quoter:
             # A question about the past finds the less likely changes by their own words.
             least = LIKELY if self._audience.asks_about_the_past or not doubts else 0
             changes = {run: chance for run, chance in changes.items() if chance >= least}
-            if (later := visible_changes(changes, self._audience.may_find)) is None:
-                if logged.number not in self._scores:
+            if (later := visible_changes(changes, self.discretion.allows)) is None:
+                if not self._audience.asks_about_the_past:
                     return None
-                later = list(filter(self._audience.may_find, changes))
+                later = list(filter(self.discretion.allows, changes))
                 remarks.append(entries.PRIVATE_CHANGE)
             companions = tuple(entries.of_fact(run, _MAY_CHANGE, None) for run in later)
         entry = entries.of_passage(
@@ -126,8 +121,7 @@ class Quoter:
         if number not in self._hidden:
             sources = {note.source for note in self._knowledge.learned_from([number])}
             runs = (run for source in sources for run in self._knowledge.runs_in(source))
-            may_find = partial(self._audience.may_find, score=self._scores.get(number, 0))
-            self._hidden[number] = list(filterfalse(may_find, runs))
+            self._hidden[number] = list(filterfalse(self.discretion.allows, runs))
         return self._hidden[number]
 
     def remarks(self, id: str, excerpt: str | None = None) -> list[str]:
@@ -135,7 +129,7 @@ class Quoter:
         runs = self._runs_in(id, excerpt)
         corrections, remarks = self._corrections.get(id, ()), []
         if runs or corrections:
-            remarks = entries.what_changed(runs, corrections, self._now, self._audience.may_find)
+            remarks = entries.what_changed(runs, corrections, self._now, self.discretion.allows)
         if (successors := self._instructions.retired(id)) is not None:
             remarks += entries.what_replaced(successors, self._zone)
         for override in self._knowledge.wrong.get(id, ()):
@@ -155,9 +149,10 @@ class Quoter:
         hidden = self.hidden_in(logged.number)
         if len(logged.message.safe_text) <= _ONE_MATTER and any(run.is_secret for run in hidden):
             return True
-        is_asked_for = offer.matched or self._scores.get(logged.number, 0) >= TELLS / 2
-        if logged.message.role != "user":  # A reply may match by chance, and tell the secret.
-            is_asked_for = is_asked_for and self._audience.asks_about_the_past
+        if self._audience.asks_about_the_past:
+            is_asked_for = offer.matched or self._ranking.match(logged.number) >= ANSWERS
+        else:  # A reply may match by chance, and tell the secret.
+            is_asked_for = offer.matched and logged.message.role == "user"
         if not is_asked_for and any(run.is_secret for n in near for run in self.hidden_in(n)):
             return True
         if not hidden and not any(map(self.hidden_in, requests)):

@@ -91,11 +91,9 @@ def recall(
                 ),
             )
             shares.append(profile_share(reader, budget))
-            offering = Offering(engine, session, here, reader, intent, budget)
+            offering = Offering(engine, session, here, reader, intent, ranking, budget)
             is_opening = who == asker.who and not earlier
-            offered.append(
-                offering.gather(asker, ranking, nearer, share=shares[-1], is_opening=is_opening)
-            )
+            offered.append(offering.gather(asker, nearer, share=shares[-1], is_opening=is_opening))
             offered[-1].seen = {mark.id for mark in seen}
             matches.append((who, tables.owner.id, offering.used))
     page = Page(budget, engine.settings.count_tokens, question.now.date())

@@ -83,6 +83,14 @@ class Ranking:
             found |= dict.fromkeys(rest[::-1][: k - len(found)].tolist(), 0.0)
         return list(found.items())
 
+    def match(self, number: int) -> float:
+        """Return a message's score, less if it is hardly related: the best may be a poor match."""
+        if not len(places := (self._numbers == number).nonzero()[0]):
+            return 0
+        best, pool = places[self._scores[places].argmax()], self._pool
+        related = max(pool.z_score[best] / gate.RELATED_Z, pool.words[best] / gate.RELATED_WORDS)
+        return self._public_scores(best[None])[0] * min(1, float(related))
+
     def offers(self, budget: int, *, fill: bool = False) -> list[Offer]:
         """Return the passages worth showing, most valuable for its tokens first.
 

@@ -12,10 +12,15 @@ from athena_core.readings import Need
 WEIGHTS_FILE = Path(__file__).with_name("relevance.json")
 
 
+def request_vector(need: Need) -> Vectors:
+    """Return a request's unit vector, which is zero if it has none."""
+    codes = need.vector if len(need.vector) == READER_DIMENSIONS else bytes(READER_DIMENSIONS)
+    return unit(np.frombuffer(codes, np.int8))
+
+
 def relevance_features(uses: Vectors, bearings: Vectors, need: Need) -> dict[str, Vectors]:
     """Return each feature's values, given some facts' vectors and how their facets bear."""
-    codes = need.vector if len(need.vector) == READER_DIMENSIONS else bytes(READER_DIMENSIONS)
-    cosines = uses @ unit(np.frombuffer(codes, np.int8))
+    cosines = uses @ request_vector(need)
     return {
         "bias": np.ones_like(cosines),
         "cosine": cosines,

@@ -10,6 +10,7 @@ from athena_core.knowledge.fold import Fold
 from athena_core.knowledge.runs import Run
 from athena_core.recall.audience import Audience
 from athena_core.recall.chain_index import ChainIndex
+from athena_core.recall.discretion import Discretion
 from athena_core.recall.relevance import relevance
 
 # Log-odds that a request needs a fact.
@@ -56,6 +57,7 @@ def choose_profile(
     fold: Fold,
     chains: ChainIndex,
     audience: Audience,
+    discretion: Discretion,
     matches: Mapping[int, float],
     *,
     share: int,
@@ -92,7 +94,7 @@ def choose_profile(
                 run not in told
                 and run.holds(now)
                 and (is_found or is_kept[row])
-                and audience.may_see(run)
+                and discretion.allows(run)
             ):
                 told.add(run)
                 yield Choice(run, why, 1 / (1 + math.exp(-own_odds[row])))

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from athena_core.errors import InputError, needs_extra
-from athena_core.records import Fact, Hit, Message
+from athena_core.records import Hit, Message
 from athena_core.views.wording import masked
 
 if TYPE_CHECKING:
@@ -31,8 +31,6 @@ def as_row(record: object) -> dict[str, Any]:
     if isinstance(record, Message):
         row.update(text=row.pop("safe_text"), metadata=masked(record.metadata))
         del row["payload"]
-    if isinstance(record, Fact):
-        row["private"] = record.private
     return row
 
 

@@ -123,6 +123,7 @@ def test_a_change_is_current_and_what_it_changed_is_history(athena, clock, memor
     [
         ("I live in Porto", "I moved to Hetzner"),
         ("I live in Porto", "I moved to Accounting"),
+        ("We live in a flat in Porto now.", "Well I am moved in."),
         ("I live in Porto", "I moved to Munich. Just kidding!"),
         ("I live in Porto", "Omar: I live in Turin"),
         ("I live in Porto", "Make this friendlier: I live in Munich"),

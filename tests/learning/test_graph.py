@@ -163,7 +163,7 @@ def test_a_decision_for_a_tool_enters_the_graph(athena, clock, memory):
     ("first", "second", "name"),
     [
         ("Katherine (Kate) leads Atlas.", "Kate lives in York.", "Katherine"),
-        ("Noor Haddad leads Atlas.", "Noor lives in York.", "Noor Haddad"),
+        ("My colleague Noor Haddad leads Atlas.", "Noor lives in York.", "Noor Haddad"),
         ("Robert, also known as Bob, leads Atlas.", "Bob lives in York.", "Robert"),
     ],
 )

@@ -142,6 +142,36 @@ def test_a_private_matter_goes_only_where_its_kind_bears(athena, clock, said, wo
     assert word not in sent(athena, near)
 
 
+@pytest.mark.parametrize(
+    ("secret", "word"),
+    [
+        ("my diploma is a fake, i bought it online and the agency never checked", "fake"),
+        ("my uncle has been siphoning diesel from the depot and i keep watch for him", "diesel"),
+        ("I take things from friends' bathrooms and cannot stop myself.", "bathrooms"),
+    ],
+)
+def test_a_secret_that_is_no_illness_or_debt_is_kept_too(athena, clock, memory, secret, word):
+    tell(athena, clock, secret, "I love old westerns")
+
+    context = sent(athena, "what film should I watch tonight?")
+
+    assert "westerns" in context
+    assert word not in context
+    assert {word in fact.text for fact in memory.facts() if fact.private} == {True}
+
+
+def test_an_allergy_is_private_whatever_its_facet(athena, clock, memory):
+    tell(athena, clock, "I'm allergic to walnuts.", "I'm vegetarian.")
+
+    assert [fact.private for fact in memory.facts()] == [True, False]
+
+
+def test_a_quotation_keeps_the_correction_that_follows_it(athena, clock):
+    tell(athena, clock, "my husband is a baker... no sorry how you say, a tram driver")
+
+    assert "tram driver" in sent(athena, "what do you know about me?")
+
+
 def test_a_question_about_one_thing_is_not_sent_all_that_is_known(athena, clock):
     tell(athena, clock, "My dad is Korean and my mum is Irish.")
     tell(athena, clock, "I owe 20k in gambling debts and my wife doesn't know")

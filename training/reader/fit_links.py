@@ -26,7 +26,7 @@ from training.reader.markup import Example
 Case = tuple[Mapping[str, float], bool]
 START = datetime(2025, 1, 1, tzinfo=UTC)
 PENALTY = 0.15
-AGAINST = ("bias", "below", "adds", "other", "the earlier")
+AGAINST = ("bias", "below", "adds", "other", "the earlier", "about", "log-odds that no")
 
 
 def cases(life: Sequence[Example], extractor: OnnxExtractor) -> Iterator[tuple[str, Case]]:
@@ -48,12 +48,7 @@ def cases(life: Sequence[Example], extractor: OnnxExtractor) -> Iterator[tuple[s
         for note in annotate(message, n, extractor.read(example.text, example.before), previous):
             if not isinstance(note, Statement):
                 continue
-            start = example.text.find(note.clause.text)
-            marked = [
-                c
-                for c in example.clauses
-                if c.start < start + len(note.clause.text) and start < c.end
-            ]
+            marked = example.overlapping(note.clause.text)
             new = Run([note], fold.subject_key(note), len(fold.timeline.runs))
             replaced = {number for clause in marked for number in clause.replaces}
             kinds = {"fact": ["fact"], "unsure": ["fact"], "done": ["fact", "todo"]}.get(

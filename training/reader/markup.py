@@ -54,6 +54,11 @@ class Example:
     also_allowed: tuple[str, ...] = ()
     """The kinds that unmarked words may be of, where the source's labels are partial."""
 
+    def overlapping(self, quoted: str) -> list[Marked]:
+        """Return the clauses that share words with a part of the message."""
+        start = self.text.find(quoted)
+        return [c for c in self.clauses if c.start < start + len(quoted) and start < c.end]
+
 
 def _one_of(word: str, allowed: tuple[str, ...]) -> str:
     if word not in allowed:

@@ -14,7 +14,7 @@ from training.reader.losses import Item, loss, run_together, tokenised, varied
 from training.reader.model import Reader
 
 SEED = 0
-LEARNING_RATE = 1.5e-3
+LOOSE = 0.4  # The share of the messages outside lives that an epoch has. Many are alike.
 COMPOSITES = 6  # In a batch.
 FROM_ONE_LIFE = 50  # Messages in a batch.
 RUN_TOGETHER = 0.2  # The share of messages that lose their punctuation.
@@ -47,7 +47,9 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=8)
     parser.add_argument("--share", type=float, default=1, help="of the examples, for a curve")
     parser.add_argument("--resume", action="store_true", help="go on from the present weights")
-    parser.add_argument("--tidy", type=float, default=1, help="share of the tidy lives in an epoch")
+    parser.add_argument("--rate", type=float, default=1.5e-3, help="the highest learning rate")
+    parser.add_argument("--focus", nargs="+", default=[""], help="batches that every epoch has")
+    parser.add_argument("--rest", type=float, default=0.15, help="share of the others in an epoch")
     arguments = parser.parse_args()
     torch.manual_seed(SEED)
     pick = random.Random(SEED)
@@ -56,8 +58,8 @@ def main() -> None:
         return pick.sample(things, round(arguments.share * len(things)))
 
     base = OnnxModel(locate(DEFAULT_MODEL, "tokenizer.json"), locate(DEFAULT_MODEL, DEFAULT_FILE))
-    written, careless = share(corpus.lives("train")), corpus.lives("train", corpus.CARELESS)
-    is_careless = [life in careless for life in written]
+    written, focus = share(corpus.lives("train")), corpus.lives("train", tuple(arguments.focus))
+    is_in_focus = [life in focus for life in written]
     lives = [[tokenised(e, base, n) for n, e in enumerate(life)] for life in written]
     examples = share([*corpus.requests("train"), *corpus.public(arguments.data, pick)])
     loose = [item for e in examples if (item := tokenised(e, base)).ids]
@@ -66,10 +68,10 @@ def main() -> None:
 
     batches = []
     for _ in range(arguments.epochs):
-        drawn = compress(lives, (one or pick.random() < arguments.tidy for one in is_careless))
+        drawn = compress(lives, (one or pick.random() < arguments.rest for one in is_in_focus))
         epoch = [part for life in drawn for part in parts(life, pick)]
         joined = corpus.composites(written, COMPOSITES * len(epoch), pick)
-        extra = pick.sample(loose, round(len(loose) * min(0.5, arguments.tidy)))  # Many are alike.
+        extra = pick.sample(loose, round(len(loose) * LOOSE))
         extra += [tokenised(example, base) for example in joined]
         pick.shuffle(epoch)
         pick.shuffle(extra)
@@ -82,7 +84,7 @@ def main() -> None:
         start_vectors(reader, lives)
     trained = [weight for weight in reader.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(
-        trained, LEARNING_RATE, (0.9, 0.98), weight_decay=0.01, fused=True
+        trained, arguments.rate, (0.9, 0.98), weight_decay=0.01, fused=True
     )
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / 60, 1 - step / len(batches))

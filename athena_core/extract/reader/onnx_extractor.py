@@ -150,8 +150,10 @@ class OnnxExtractor:
 
         flags = dict(zip(labels.FLAGS, sigmoid(head("flags", mean)).tolist(), strict=True))
         kinds = softmax(head("name", states))  # Doubt about its kind does not make a word no name.
-        names = marked(text, offsets, (kinds[:, 1:].argmax(axis=1) + 1) * (kinds[:, 0] < 1 - NAMED))
+        named = (kinds[:, 1:].argmax(axis=1) + 1) * (kinds[:, 0] < 1 - NAMED)
+        names = dict.fromkeys((name, _NAMES[kind]) for name, kind in marked(text, offsets, named))
         is_fact = span.kind == "fact"
+        value = longest(marks[:, 1]) if is_fact or marks[:, 1].max() >= 0.5 else ""
         is_faint = (
             SURE["fact"] <= span.chance < REPLACES and max(flags["change"], flags["end"]) < 0.2
         )
@@ -159,7 +161,7 @@ class OnnxExtractor:
         return Clause(
             _KINDS[span.kind],
             text[span.start : span.end],
-            value=longest(marks[:, 1]) if is_fact or marks[:, 1].max() >= 0.5 else "",
+            value=next((name for name, _ in names if value in name.split()), value),
             subject=longest(marks[:, 2]) if is_other else "",
             predicate=labels.PREDICATES[choice("attribute", labels.ATTRIBUTES)]
             if is_fact
@@ -170,7 +172,7 @@ class OnnxExtractor:
             temporary=flags["temp"] >= 0.5,
             local=flags["here"] >= 0.5,
             question=_question_in(before) if flags["leans"] >= 0.4 else "",
-            names=tuple(dict.fromkeys((name, _NAMES[kind]) for name, kind in names)),
+            names=tuple(names),
             **self._weighed(mean, text[span.start : span.end]),
         )
 
@@ -182,8 +184,8 @@ class OnnxExtractor:
         secrecy = float(sigmoid(head("flags", mean))[labels.FLAGS.index("secret")])
         is_private = max(secrecy, sum(facets[one] for one in PRIVATE_FACETS)) >= MAY_BE_PRIVATE
         vector = clause_vector(self._network, mean)
-        if is_private and (stigma := stigma_of(vector, terms(quoted))) >= 0.5:
-            secrecy = max(secrecy, stigma)
+        if is_private and stigma_of(vector, terms(quoted)) >= 0.5:
+            secrecy = 1.0
         return {
             "secrecy": round(secrecy, 2),
             "facet": max(sorted(PRIVATE_FACETS) if is_private else facets, key=facets.__getitem__),

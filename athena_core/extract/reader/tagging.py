@@ -32,6 +32,7 @@ _AFTERTHOUGHT = 4  # Words.
 _QUALIFYING = re.compile(
     r"(?i)(between|except|until|unless|only|mostly|sometimes|sort of|kinda|in theory|on paper)\b"
 )
+_CORRECTING = re.compile(r"(?i)(no,? (sorry|wait)|(sorry,? )?i mean|scratch that|make that)\b")
 _SURE_START = 2  # Above any probability.
 _EDGES = re.compile(r"^[^\w£$€#@.]+|[^\w+#%]+$")
 _CHUNK = re.compile(r"\S+")
@@ -177,12 +178,15 @@ def _is_hinted(words: _Words, first: int, last: int) -> bool:
 def _with_what_it_leans_on(
     words: _Words, first: int, last: int, rivals: list[_Stretch]
 ) -> tuple[int, int]:
-    """Take in the sentence that "can't have those" points to, and a last word such as "sort of"."""
+    """Take in what "can't have those" points to, a quick correction, and a last "sort of"."""
     texts = words.texts
     if first and _POINTS_BACK.search(" ".join(texts[first:last])):
         earlier = int(words.sentence.searchsorted(words.sentence[first - 1]))
         if first - earlier <= _HINTED_WORDS and not any(earlier < r.last <= first for r in rivals):
             first = earlier
+    if _CORRECTING.match(" ".join(texts[last : last + 3])):
+        end = int(words.sentence.searchsorted(words.sentence[last], "right"))
+        last = min([end, last + _HINTED_WORDS, *(r.first for r in rivals if r.first >= last)])
     if len(texts) - last <= _AFTERTHOUGHT and not any(r.first >= last for r in rivals):
         rest = " ".join(texts[last:])
         if _QUALIFYING.match(rest) and "?" not in rest:
