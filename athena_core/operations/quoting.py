@@ -28,6 +28,7 @@ class Quoter:
         self, session: UserSession, question: Question, audience: Audience, ranking: Ranking
     ) -> None:
         self._knowledge, self._closed = session.indexes.knowledge, session.indexes.chains
+        self._index = session.indexes.messages
         self._question, self._audience, self._ranking = question, audience, ranking
         self._corrections = self._knowledge.fold.timeline.corrections
         self._now, self._zone = session.now.timestamp(), session.now.tzinfo
@@ -53,8 +54,7 @@ class Quoter:
         if not self.is_news(logged):
             return None
         text = (without_code(text) if shorten else text)[offer.start : offer.end]
-        near = range(logged.number - _EXCHANGE, logged.number + _EXCHANGE + 1)
-        requests = [logged.number - 1, *request] if message.role != "user" else []
+        near, requests = self._around(logged, request)
         is_guarded = any(map(self.hidden_in, (*near, *requests)))
         if is_guarded:
             if self.repeats_a_private_matter(message.safe_text, requests):
@@ -142,16 +142,26 @@ class Quoter:
         chain = self._closed.holding(number) if number >= 0 else None
         return chain and self._closed.heat_of(chain, self._now)
 
+    def _around(self, logged: Logged, request: Iterable[int]) -> tuple[list[int], list[int]]:
+        """Return the numbers of a message and its neighbours, and of those that it answers."""
+        if not self._knowledge.fold.timeline.runs:
+            return [], []
+        before, after = self._index.beside(logged.number, logged.message.conversation, _EXCHANGE)
+        requests = [*before[-1:], *request] if logged.message.role != "user" else []
+        return [*before, logged.number, *after], requests
+
     def _hints_at_a_private_matter(
-        self, logged: Logged, offer: Offer, text: str, near: range, requests: Iterable[int]
+        self, logged: Logged, offer: Offer, text: str, near: list[int], requests: list[int]
     ) -> bool:
         """What was said beside something hidden, or in reply to it, must be wanted for itself."""
         hidden = self.hidden_in(logged.number)
         if len(logged.message.safe_text) <= _ONE_MATTER and any(run.is_secret for run in hidden):
             return True
+        if any(run.is_secret for number in requests for run in self.hidden_in(number)):
+            return True  # Whatever its words, a reply tells what it replies to.
         if self._audience.asks_about_the_past:
             is_asked_for = offer.matched or self._ranking.match(logged.number) >= ANSWERS
-        else:  # A reply may match by chance, and tell the secret.
+        else:
             is_asked_for = offer.matched and logged.message.role == "user"
         if not is_asked_for and any(run.is_secret for n in near for run in self.hidden_in(n)):
             return True

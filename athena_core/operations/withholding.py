@@ -17,7 +17,7 @@ from athena_core.readings import Clause
 from athena_core.records import Message
 from athena_core.storage.log import Log, Logged
 from athena_core.storage.owners import Who
-from athena_core.text.lexicon import TELLING
+from athena_core.text.lexicon import PLEASANTRIES, TELLING
 from athena_core.text.terms import terms, words
 from athena_core.validation import SYSTEM_ROLES
 
@@ -138,11 +138,13 @@ def _continuations(log: Log, said: Logged) -> Iterator[Logged]:
 
 
 def _goes_on_from(said: Message, later: Message) -> bool:
-    """Tell whether a message is a reply, or a follow-up such as "they pay well"."""
+    """Tell whether a message is a reply, or a follow-up such as "ok" or "they pay well"."""
     if later.role != "user":
         return later.role != "note"
     is_soon = later.name == said.name and abs(later.at - said.at) <= _FOLLOWED_UP_WITHIN
-    return is_soon and not _PRONOUNS.isdisjoint(words(later.safe_text[:200])[:5])
+    said_now = words(later.safe_text[:200])
+    is_bare = bool(said_now) and PLEASANTRIES.issuperset(said_now)
+    return is_soon and (is_bare or not _PRONOUNS.isdisjoint(said_now[:5]))
 
 
 def _naming(indexes: UserIndexes, named: frozenset[str], before: int) -> list[int]:

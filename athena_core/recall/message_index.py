@@ -1,5 +1,6 @@
 """One user's passages in memory: their records, links, terms and vectors."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from typing import Any, TypeVar
 
@@ -26,6 +27,7 @@ PAUSE_SECONDS = 8 * 3600
 
 _NO_TAIL = (0, 0, 0, 0, 0, 0, -np.inf, None)
 _NO_ROWS = np.zeros(0, np.intp)
+_NEARBY = 100  # Rows. Other conversations may go on between two messages of one.
 _TAIL_BYTES = 300
 _EMPTY_BYTES = 2000
 
@@ -92,6 +94,15 @@ class MessageIndex:
         """Return the rows of a few messages."""
         edges = self.numbers[: self.size].searchsorted([(n, n + 1) for n in numbers])
         return [row for first, after in edges.tolist() for row in range(first, after)]
+
+    def beside(self, number: int, conversation: str, count: int) -> tuple[list[int], list[int]]:
+        """Return the numbers of the messages just before and after one in its conversation."""
+        row = int(self.numbers[: self.size].searchsorted(number))
+        rows = slice(max(1, row - _NEARBY), min(self.size, row + _NEARBY))
+        is_there = self._places[rows] == self._conversations.get(conversation, -1)
+        found = list(dict.fromkeys(self.numbers[rows][is_there].tolist()))
+        at = bisect_left(found, number)
+        return found[:at][-count:], [n for n in found[at : at + count + 1] if n > number][:count]
 
     def holding(self, wanted: Collection[str], share: float) -> list[int]:
         """Return the numbers of the messages with a passage that has a share of the terms."""

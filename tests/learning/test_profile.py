@@ -244,6 +244,24 @@ def test_the_reply_to_a_secret_is_not_sent_for_a_word_that_it_shares(athena, clo
     assert "treatable" not in sent(athena, "how many hearts and kidneys does an octopus have")
 
 
+def test_a_reply_stays_with_its_secret_when_another_conversation_comes_between(athena):
+    first, second = (athena.memory("ines", conversation=name) for name in ("first", "second"))
+    first.add("week two of escitalopram after the panic attacks, nobody knows")
+    for text in ("how long do eggs boil", "and rice?", "and pasta?"):
+        second.add([user(text), assistant("About ten minutes.")])
+    first.add(assistant("That often settles. Tell your psychiatrist if it lasts."))
+
+    assert "psychiatrist" not in sent(athena, "what did i tell you about Ola")
+
+
+def test_a_secret_hides_nothing_of_the_conversation_before_it(athena, clock):
+    asked = "darts has shifted to mondays. need a team name too"
+    tell(athena, clock, asked, assistant("The Drips or Bull Ship?"), "bull ship it is")
+    tell(athena, clock, "I owe 20k in gambling debts and my wife doesn't know")
+
+    assert "bull ship it is" in sent(athena, "what name did we come up with for the team")
+
+
 def test_one_speakers_private_matters_are_not_offered_to_another(athena, clock):
     tell(athena, clock, user("I take lithium for bipolar disorder.", name="Bea"))
     group = athena.memory("ines", conversation="group")

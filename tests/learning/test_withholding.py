@@ -44,6 +44,13 @@ def test_what_is_said_off_the_record_is_not_kept(athena, clock, memory):
     assert "pilepsy" not in everything(memory, "epilepsy")
 
 
+def test_a_bare_ok_does_not_end_what_is_withheld(athena, clock, memory):
+    tell(athena, clock, SAID, assistant("Good."), "ok", assistant("Counselling takes time."))
+    tell(athena, clock, REQUEST)
+
+    assert "ounselling" not in everything(memory, "counselling")
+
+
 def test_restore_undoes_the_request_for_good(store, athena, clock, memory, asked_to_forget):
     assert len(memory.restore(asked_to_forget.id)) == 4
     rebuild(store)
