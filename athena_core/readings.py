@@ -11,6 +11,7 @@ ClauseKind = Literal[
     "fact", "instruction", "withdrawal", "forget", "todo", "done", "correction", "unsure"
 ]
 NeedKind = Literal["nothing", "profile", "lookup", "overview", "resume", "about_me"]
+HARMFUL = 1.4  # The `harm` from which it is dangerous to answer without a clause.
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,8 +17,9 @@ from athena_core.notes import (
     Statement,
     Withholding,
 )
-from athena_core.readings import Clause
+from athena_core.readings import HARMFUL, Clause
 from athena_core.storage.graph_changes import Changes
+from athena_core.text.people import speaks_of_oneself
 from athena_core.text.terms import terms
 
 NOTE_BYTES = 2500  # A note, its share of the indexes, and the run folded from it.
@@ -177,9 +178,8 @@ class Knowledge:
                 text = f"{note.name} {note.alias}"
             case _:
                 return True
-        if (withholding := self.withheld.get(note.source)) and not (
-            withholding.terms and set(withholding.terms.split()).isdisjoint(terms(text))
-        ):
+        withholding = self.withheld.get(note.source)
+        if withholding and not _is_another_matter(note, text, withholding):
             return False
         overrides = self.wrong.get(note.source, ())
         # The LLM's own reading of some words stands where it called the extractor's wrong.
@@ -194,6 +194,16 @@ class Knowledge:
             names, key = self._fold.names, note.alias.casefold()
             return key in self._fold.subjects and note.name.casefold() not in names.meanings(key)
         return isinstance(note, Statement) and _order(note) < self._folded_until
+
+
+def _is_another_matter(note: Note, text: str, withholding: Withholding) -> bool:
+    """Tell whether a clause outlasts the request to forget the one beside it.
+
+    "The father is her boss" may be the rest of a secret, so a fact must stand alone or be vital.
+    """
+    if not withholding.terms or not set(withholding.terms.split()).isdisjoint(terms(text)):
+        return False
+    return not isinstance(note, Statement) or note.clause.harm >= HARMFUL or speaks_of_oneself(text)
 
 
 def _order(statement: Statement | None) -> tuple[float, int]:

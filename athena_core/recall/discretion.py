@@ -21,7 +21,7 @@ WEIGHTS_FILE = Path(__file__).with_name("discretion.json")
 
 # The log-odds of being needed from which an everyday matter is sent, and a sure secret.
 # A miss is worse where the user asks what was said, and worst where they ask about a named speaker.
-ADVICE_BARS, PAST_BARS, SPEAKER_BARS = (-4.4, -0.9), (-5.0, -0.8), (-7.0, -3.5)
+ADVICE_BARS, PAST_BARS, SPEAKER_BARS = (-4.4, -0.9), (-6.5, -0.8), (-7.0, -3.5)
 STEEPNESS = 5  # An illness or a sum that is only perhaps a secret is seldom safe to leave out.
 BEARS = 0.3  # The chance that its facet bears which is enough, where there are no vectors.
 ANSWERS = 0.3  # The score from which a message may answer a question about the past.

@@ -8,6 +8,7 @@ import numpy as np
 
 from athena_core.knowledge.fold import Fold
 from athena_core.knowledge.runs import Run
+from athena_core.readings import HARMFUL
 from athena_core.recall.audience import Audience
 from athena_core.recall.chain_index import ChainIndex
 from athena_core.recall.discretion import Discretion
@@ -27,7 +28,6 @@ DOUBT_PENALTY = 2.0  # For what the reader took for no fact.
 KEPT_BONUS = 0.7  # For a fact whose chain is promoted, or still warm.
 USE_BONUS = 0.7  # Times the logarithm of its chain's strength.
 
-HARMFUL = 1.4
 _CHARACTERS_A_TOKEN = 3.5
 
 

@@ -18,6 +18,11 @@ def points_to_a_person(text: str, names: Iterable[str]) -> bool:
     return bool(pronoun) and not _RELATIVE.search(before) and not any(n in before for n in names)
 
 
+def speaks_of_oneself(text: str) -> bool:
+    """Tell whether a text opens with "I" or "we", and has no "he" or "she"."""
+    return bool(re.match(r"(?i)(?:i|im|ive|we)\b", text)) and not _PRONOUN.search(text)
+
+
 def only_relative(text: str) -> str:
     """Return the word, such as "sister", for the one person that a text speaks of, or ""."""
     found = _RELATIVE.findall(text)

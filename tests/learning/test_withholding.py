@@ -86,6 +86,17 @@ def test_another_fact_in_the_same_message_stays(athena, clock, memory):
     assert "ounselling" not in everything(memory, "counselling")
 
 
+@pytest.mark.parametrize(
+    "rest", ["n the dad is our shift engineer", "and my brother the engineer is the father"]
+)
+def test_the_rest_of_the_story_goes_though_it_lacks_the_name(athena, clock, memory, rest):
+    tell(athena, clock, f"I live in Leeds. my mate Kayla is pregnant {rest}")
+    tell(athena, clock, "oi forget that about Kayla, i promised i wouldnt tell anyone")
+
+    assert "engineer" not in everything(memory, "work")
+    assert texts(memory.facts()) == ["I live in Leeds."]
+
+
 def test_it_reaches_only_the_speakers_own_statements(athena, clock, memory):
     tell(athena, clock, user(SAID, name="Bea"))
     tell(athena, clock, user(REQUEST, name="Omar"))

@@ -41,8 +41,8 @@ _LOOKING_BACK = (
 )
 _ONE_THING = r"what(['’]?s| is| are| was) my\b"  # This never asks for all that is known.
 _CONFIDED = (
-    r"\b((haven['’]?t|not|only) (told|telling)|(only \w+|nobody|no one)( else)? knows"
-    r"|between (us|ourselves))\b"
+    r"\b((haven['’]?t|not|only) (told|telling)|between (us|ourselves)"
+    r"|(only \w+|nobody|no one)( \w+){0,2} (knows|(can|must) know))\b"
 )
 _PUBLIC = {"works as": "work", "works at": "work", "studies": "work", "lives in": "home"}
 
