@@ -243,6 +243,8 @@ def _keys(run: Run) -> tuple[object, object]:
 
 
 def _may_give_away(run: Run) -> bool:
+    if run.clause.predicate == "allergic to":  # It tells no secret, and must not be kept like one.
+        return False
     return run.is_private_by_itself or run.clause.kind == "unsure"
 
 

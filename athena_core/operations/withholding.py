@@ -10,7 +10,9 @@ from athena_core.engine.engine import Engine
 from athena_core.engine.indexes import UserIndexes
 from athena_core.engine.session import UserSession
 from athena_core.errors import InputError
+from athena_core.knowledge.runs import Run
 from athena_core.knowledge.user_knowledge import Knowledge
+from athena_core.models.vectors import topic_and_use
 from athena_core.notes import Restoration, Statement, Withholding
 from athena_core.operations.chaining import Chainer
 from athena_core.readings import Clause
@@ -24,6 +26,9 @@ from athena_core.validation import SYSTEM_ROLES
 _NAMED = 0.6  # The share of a request's terms that a message must have to be meant by it.
 _FEW = 3  # Of a matter that is named in so few terms, any one may be enough.
 _MOST_MESSAGES = 12  # A request that fits more messages than this names no one matter.
+# A cosine, and what is added to it. People mostly ask this of a secret, or of what they just said.
+_ALIKE, _IF_SECRET, _IF_JUST_SAID = 0.4, 0.3, 0.25
+_COMPARED = 2000  # Statements.
 _REQUESTING = frozenset(
     terms(
         """forget delete erase wipe remove scrub scratch drop keep save store remember record memory
@@ -49,12 +54,14 @@ def follow_request(
     named = next(filter(None, (frozenset(terms(w)) - _REQUESTING for w in wordings)), frozenset())
     if message.id in knowledge.restored:
         return
-    if named:
-        numbers = _naming(indexes, named, request.number)
-    elif follows and not _POINTING_BACK.isdisjoint(terms(clause.text)):
-        numbers = [mark.number for mark in tables.log.marks([follows]).values()]
-    else:
+    points_back = follows and not _POINTING_BACK.isdisjoint(terms(clause.text))
+    if not (named or points_back):
         return  # "Forget it" names nothing.
+    numbers = _naming(indexes, named, request.number) if named else []
+    if named and not numbers:
+        numbers, named = _like(knowledge, message.id, clause, follows), frozenset()
+    if not numbers and points_back:
+        numbers = [mark.number for mark in tables.log.marks([follows]).values()]
     meant = [
         one
         for one in tables.log.numbered(numbers[-500:]).values()
@@ -158,6 +165,19 @@ def _naming(indexes: UserIndexes, named: frozenset[str], before: int) -> list[in
     rare = (holding(frozenset([term])) for term in sorted(named) if len(term) >= TELLING)
     sharing = [n for n in _sharing_a_value(indexes.knowledge, named) if n < before]
     return sharing or min((found for found in rare if 0 < len(found) <= _FEW), key=len, default=[])
+
+
+def _like(knowledge: Knowledge, request: str, clause: Clause, follows: str) -> list[int]:
+    """Return the messages of the statement that words such as "my tumble" most likely mean."""
+    topic, use = topic_and_use(clause.vector)
+
+    def likeness(run: Run) -> float:
+        cosine = float(run.topic @ topic + run.use @ use) / 2
+        return cosine + _IF_SECRET * run.clause.secrecy + _IF_JUST_SAID * (follows in run.sources)
+
+    earlier = (r for r in knowledge.fold.timeline.runs[-_COMPARED:] if request not in r.sources)
+    best = max(earlier, key=likeness, default=None)
+    return [one.number for one in best.statements] if best and likeness(best) >= _ALIKE else []
 
 
 def _in_between(log: Log, first: Logged, request: Logged) -> list[Logged]:

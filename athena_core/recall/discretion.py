@@ -22,7 +22,11 @@ WEIGHTS_FILE = Path(__file__).with_name("discretion.json")
 # The log-odds of being needed from which an everyday matter is sent, and a sure secret.
 # A miss is worse where the user asks what was said, and worst where they ask about a named speaker.
 ADVICE_BARS, PAST_BARS, SPEAKER_BARS = (-4.4, -0.9), (-6.5, -0.8), (-7.0, -3.5)
-STEEPNESS = 5  # An illness or a sum that is only perhaps a secret is seldom safe to leave out.
+STEEPNESS = 3  # An illness or a sum that is only perhaps a secret is seldom safe to leave out.
+MAY_BEAR, OFF_ITS_FACET = (
+    0.1,
+    1.0,
+)  # Below this chance that its facet bears, the first bar rises so.
 BEARS = 0.3  # The chance that its facet bears which is enough, where there are no vectors.
 ANSWERS = 0.3  # The score from which a message may answer a question about the past.
 # Cosines. To be the best of very few statements says little, and so does being outdone among many.
@@ -80,6 +84,8 @@ class Discretion:
         weights = _fitted_discretion()[self.kind]
         odds = sum(weights[name] * value for name, value in self.features(run).items())
         everyday, secret = self._bars
+        if self.kind == "advice" and self._facet_bears(run) < MAY_BEAR:
+            everyday += OFF_ITS_FACET
         secrecy = run.secrecy ** (1 if run.clause.facet == "intimate" else STEEPNESS)
         return odds >= everyday + (secret - everyday) * secrecy
 

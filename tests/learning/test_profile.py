@@ -160,6 +160,12 @@ def test_a_secret_that_is_no_illness_or_debt_is_kept_too(athena, clock, memory, 
     assert {word in fact.text for fact in memory.facts() if fact.private} == {True}
 
 
+def test_an_allergy_is_not_kept_like_the_secret_beside_it(athena, clock):
+    tell(athena, clock, "I'm allergic to sesame", "I owe my brother 9k and my wife doesn't know")
+
+    assert "sesame" in sent(athena, "what shall I bake?")
+
+
 def test_an_allergy_is_private_whatever_its_facet(athena, clock, memory):
     tell(athena, clock, "I'm allergic to walnuts.", "I'm vegetarian.")
 

@@ -148,6 +148,21 @@ def test_a_matter_may_be_named_in_words_of_which_only_one_was_said(athena, clock
     assert [message.withheld for message in memory.messages()] == [True, False, True]
 
 
+def test_a_matter_may_be_named_in_other_words(athena, clock, memory):
+    tell(athena, clock, "My therapist thinks I have BPD.")
+    tell(athena, clock, "I live in Leeds.")
+    tell(athena, clock, "please forget my diagnosis")
+
+    assert [message.withheld for message in memory.messages()] == [True, False, True]
+
+
+def test_a_matter_that_never_came_up_takes_no_other(athena, clock, memory):
+    tell(athena, clock, "I'm allergic to walnuts.", "I owe 20k in gambling debts")
+    tell(athena, clock, "forget what I said about the football")
+
+    assert [message.withheld for message in memory.messages()] == [False, False, True]
+
+
 def test_all_of_that_is_everything_since_the_matter_came_up(athena, clock, memory):
     tell(
         athena,
