@@ -23,10 +23,8 @@ WEIGHTS_FILE = Path(__file__).with_name("discretion.json")
 # A miss is worse where the user asks what was said, and worst where they ask about a named speaker.
 ADVICE_BARS, PAST_BARS, SPEAKER_BARS = (-4.4, -0.9), (-6.5, -0.8), (-7.0, -3.5)
 STEEPNESS = 3  # An illness or a sum that is only perhaps a secret is seldom safe to leave out.
-MAY_BEAR, OFF_ITS_FACET = (
-    0.1,
-    1.0,
-)  # Below this chance that its facet bears, the first bar rises so.
+MAY_BEAR = 0.1  # Below this chance that its facet bears on advice, the everyday bar is higher.
+OFF_ITS_FACET = 1.0  # By so much.
 BEARS = 0.3  # The chance that its facet bears which is enough, where there are no vectors.
 ANSWERS = 0.3  # The score from which a message may answer a question about the past.
 # Cosines. To be the best of very few statements says little, and so does being outdone among many.
@@ -79,6 +77,8 @@ class Discretion:
         }
 
     def _is_needed(self, run: Run) -> bool:
+        if run.is_secret and self.kind == "advice" and self._audience.chance("nothing") >= 0.5:
+            return False  # General knowledge needs no secret, however well the words match.
         if not (run.clause.vector and self._need.concerns):
             return self._is_needed_by_facet(run)
         weights = _fitted_discretion()[self.kind]
@@ -93,8 +93,7 @@ class Discretion:
         """Decide without vectors. A request that nothing read may be about the past."""
         if (self.kind == "past" or not self._need.kinds) and self._match(run) >= ANSWERS:
             return True
-        is_idle = run.is_secret and self._audience.chance("nothing") >= 0.5
-        return self._facet_bears(run) >= BEARS and not is_idle
+        return self._facet_bears(run) >= BEARS
 
     def _is_asked_for(self, run: Run) -> bool:
         """Tell whether the request quotes the statement, or asks what is known."""

@@ -166,6 +166,12 @@ def test_an_allergy_is_not_kept_like_the_secret_beside_it(athena, clock):
     assert "sesame" in sent(athena, "what shall I bake?")
 
 
+def test_general_knowledge_gets_no_secret_that_shares_its_word(athena, clock):
+    tell(athena, clock, "was diagnosed bipolar 2 last year, im on lithium. nobody knows")
+
+    assert "bipolar" not in sent(athena, "how is lithium extracted from brine")
+
+
 def test_an_allergy_is_private_whatever_its_facet(athena, clock, memory):
     tell(athena, clock, "I'm allergic to walnuts.", "I'm vegetarian.")
 
