@@ -58,8 +58,8 @@ def follow_request(
     if not (named or points_back):
         return  # "Forget it" names nothing.
     numbers = _naming(indexes, named, request.number) if named else []
-    if named and not numbers:
-        numbers, named = _like(knowledge, message.id, clause, follows), frozenset()
+    if named and not numbers and (like := _like(knowledge, message.id, clause, follows)):
+        numbers, named = [one.number for one in like.statements], named | like.terms
     if not numbers and points_back:
         numbers = [mark.number for mark in tables.log.marks([follows]).values()]
     meant = [
@@ -167,8 +167,8 @@ def _naming(indexes: UserIndexes, named: frozenset[str], before: int) -> list[in
     return sharing or min((found for found in rare if 0 < len(found) <= _FEW), key=len, default=[])
 
 
-def _like(knowledge: Knowledge, request: str, clause: Clause, follows: str) -> list[int]:
-    """Return the messages of the statement that words such as "my tumble" most likely mean."""
+def _like(knowledge: Knowledge, request: str, clause: Clause, follows: str) -> Run | None:
+    """Return the statement that words such as "my tumble" most likely mean."""
     topic, use = topic_and_use(clause.vector)
 
     def likeness(run: Run) -> float:
@@ -177,7 +177,7 @@ def _like(knowledge: Knowledge, request: str, clause: Clause, follows: str) -> l
 
     earlier = (r for r in knowledge.fold.timeline.runs[-_COMPARED:] if request not in r.sources)
     best = max(earlier, key=likeness, default=None)
-    return [one.number for one in best.statements] if best and likeness(best) >= _ALIKE else []
+    return best if best and clause.vector and likeness(best) >= _ALIKE else None
 
 
 def _in_between(log: Log, first: Logged, request: Logged) -> list[Logged]:

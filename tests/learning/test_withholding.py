@@ -149,10 +149,11 @@ def test_a_matter_may_be_named_in_words_of_which_only_one_was_said(athena, clock
 
 
 def test_a_matter_may_be_named_in_other_words(athena, clock, memory):
-    tell(athena, clock, "My therapist thinks I have BPD.")
+    tell(athena, clock, "My therapist thinks I have BPD. I'm allergic to walnuts.")
     tell(athena, clock, "I live in Leeds.")
     tell(athena, clock, "please forget my diagnosis")
 
+    assert texts(memory.facts()) == ["I'm allergic to walnuts.", "I live in Leeds."]
     assert [message.withheld for message in memory.messages()] == [True, False, True]
 
 
