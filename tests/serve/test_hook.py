@@ -160,7 +160,7 @@ def test_a_context_fits_what_claude_code_passes_on(hook, memory):
     for n in range(120):
         memory.remember(f"Kayak {n} is in shed {n * 7}, " + "beside the paddles and the oars, " * 4)
 
-    context = hook(prompt("Where did I say each kayak is?"), "--budget", 20_000)
+    context = hook(prompt("What do you know about me?"), "--budget", 20_000)
 
     assert 5000 < len(context) <= 10_000
 
