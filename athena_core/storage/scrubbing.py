@@ -33,12 +33,12 @@ def request(sql: Sql, erased: int | None = None) -> None:
 
 def hold(sql: Sql, draft: Owner, now: float) -> jobs.Job:
     """Record the job for a draft's rows, claimed by their writer."""
-    return jobs.begin(sql, KIND, fingerprint(draft.tenant, draft.name), str(draft.id), now)
+    return jobs.begin(sql, KIND, _drafts_key(draft.who), str(draft.id), now)
 
 
 def take_drafts(sql: Sql, user: Who) -> None:
     """Make a user's drafts part of their erasure. A writer that still lives starts again."""
-    key = fingerprint(user.tenant, user.name)
+    key = _drafts_key(user)
     for subject in jobs.subjects(sql, KIND, key):
         jobs.cancel(sql, KIND, key, subject)
         request(sql, int(subject))
@@ -61,6 +61,10 @@ def sweep(database: Database, subject: str) -> None:
     """Delete the rows of an erased owner, in short transactions."""
     while not subject.startswith(_NO_OWNER) and not _delete_some(database, int(subject)):
         time.sleep(_PAUSE)
+
+
+def _drafts_key(user: Who) -> int:
+    return fingerprint(user.tenant, user.name)
 
 
 def _delete_some(database: Database, owner: int) -> bool:
