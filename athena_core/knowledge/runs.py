@@ -19,6 +19,7 @@ MAYBE = 0.04  # From this chance of a change, the later statement is shown with 
 PLAUSIBLE, LIKELY = 0.15, 0.4
 MAY_BE_SECRET, SECRET = 0.1, 0.25  # Levels of secrecy. From the first, a statement is private.
 _MEDICAL = ("allergic to", "has condition")
+_MORE_THAN_A_VALUE = 3  # Terms.
 _MOST_GUESSES = 2  # Later statements that are shown though a change is not likely.
 
 
@@ -151,6 +152,12 @@ class Run:
         """Tell whether nothing has ended it, and it has not run out."""
         expiry = self.statements[-1].until
         return self.successor is None and (expiry is None or now < expiry)
+
+    @property
+    def holds_in_part(self) -> bool:
+        """Tell whether it was ended, but says more than a value: "on warfarin for my heart"."""
+        new = self.successor
+        return bool(new and len(self.terms - self.value_terms - new.terms) >= _MORE_THAN_A_VALUE)
 
     def later(self, now: float) -> dict["Run", float]:
         """Return what may have changed it, or changed those, in order, each with that chance."""

@@ -1,13 +1,10 @@
 """Whether a later statement changes an earlier one: a logistic regression, and a small table."""
 
-import math
 from collections.abc import Iterable, Mapping, Set
-from functools import cache
 from pathlib import Path
 
-import orjson
-
 from athena_core.knowledge.runs import Run
+from athena_core.models import regression
 from athena_core.readings import Clause
 from athena_core.text.lexicon import REGIONS, ROLE_WORDS, SMALL_TALK
 from athena_core.text.terms import terms
@@ -76,8 +73,7 @@ def pair_features(
 
 def chance_of_change(kind: str, features: Mapping[str, float]) -> float:
     """Return the probability that a "fact" was changed, or a "todo" completed."""
-    weights = _fitted_succession()[kind]
-    return 1 / (1 + math.exp(-sum(weights[name] * value for name, value in features.items())))
+    return regression.chance(WEIGHTS_FILE, kind, features)
 
 
 def is_one_valued(run: Run) -> bool:
@@ -143,9 +139,3 @@ def _are_rival_names(old: Run, new: Run) -> bool:
 def _named_value(clause: Clause) -> str:
     kind = _ONE_NAME.get(clause.predicate)
     return next((n.casefold() for n, k in clause.names if k == kind and n in clause.value), "")
-
-
-@cache
-def _fitted_succession() -> dict[str, dict[str, float]]:
-    weights: dict[str, dict[str, float]] = orjson.loads(WEIGHTS_FILE.read_bytes())
-    return weights

@@ -28,7 +28,7 @@ _NEAREST, _BY_TERM, _MOST_AMENDED = 5, 2, 2
 _SHORT, _HINTS_AT_CHANGE = 6, 0.2  # Terms, and a probability.
 _FEW_RUNS, _PLAIN_CHANGE = 40, 0.8
 _TASTES = ("likes", "dislikes", "hobby")
-_NAMING_A_SECRET = 0.5  # The cosine from which a statement that shares a term is on its matter.
+_BY_A_TERM, _BY_ITS_VALUE = 0.5, 0.25  # Cosines from which what shares those is on one matter.
 _SURE_SECRET = 0.8
 _PASSED_ON = 0.7  # Secrecy that is not a statement's own fades, or it would fill a conversation.
 _MEANT = 0.6  # The chance that an unsure statement which looks like a change is a fact.
@@ -131,7 +131,7 @@ class Timeline:
             for term in new.terms - SMALL_TALK
             for old in by_term.get(term, [])[-_BY_TERM:]
             if new.is_private and len(term) >= TELLING
-            if term in old.value_terms or old.topic @ new.topic >= _NAMING_A_SECRET
+            if old.topic @ new.topic >= (_BY_ITS_VALUE if term in old.value_terms else _BY_A_TERM)
         )
         new.secrecy = max(run.clause.secrecy for run in (new, *named))
         for old in near[-_NEAREST:]:

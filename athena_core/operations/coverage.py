@@ -112,6 +112,14 @@ class Coverage:
         )
         return list(islice(found, _PREFERENCES))
 
+    def in_full(self, numbers: Sequence[int]) -> list[Entry]:
+        """Return those of some messages that are short. The reader may have clipped a fact."""
+        logged = self._log.numbered(numbers) if numbers else {}
+        said = (logged[n] for n in numbers if n in logged and logged[n].message.role == "user")
+        offers = ((one, _all_of(one, 1, "a fact in it bears on the request")) for one in said)
+        found = (self._quoter.passage(one, offer) for one, offer in offers if offer.tokens <= SHORT)
+        return list(filter(None, found))
+
     def outline(self, ranking: Ranking, form: Form) -> list[Entry]:
         """Return the steps on the question's subject or in its period, over the whole span."""
         budget, index = self._budget, self._index

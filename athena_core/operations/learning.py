@@ -94,7 +94,8 @@ def learn(engine: Engine, session: UserSession, batch: Iterable[tuple[Logged, Re
         if before.is_from_another(message):
             clauses = [clause for clause in clauses or () if not may_be_for_a_person(clause)]
         notes += annotate(message, number, clauses or (), previous)
-        for request in (c for c in clauses or () if c.kind == "forget" and message.role == "user"):
+        requests = [c for c in clauses or () if c.kind == "forget" and message.role == "user"]
+        for request in [request for request in requests if request.value] or requests[:1]:
             session.tables.notes.append(notes)
             notes = []
             follow_request(engine, session, logged, request, previous.id if previous else "")

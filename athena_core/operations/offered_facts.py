@@ -1,6 +1,7 @@
 """What the long-term tier offers for a request: the profile, and what the graph links to."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from athena_core.engine.engine import Engine
 from athena_core.engine.session import UserSession
@@ -18,6 +19,7 @@ from athena_core.records import Relation
 _USED = 0.25  # From this chance that a fact was needed, its chain is warmed.
 _MOST_USED, _NEARLY = 2, 0.75  # Facts, and their chance as a share of the best.
 _MAY_BE_USED = 0.05  # Below this a fact only fills the share, and brings no private change along.
+_LIKELIEST = 4  # Messages.
 _FEW_FACTS = 8  # For a request that has no share for the profile.
 _FEW_RELATIONS = 4
 _TERSE = 4  # Terms.
@@ -33,6 +35,8 @@ class OfferedFacts:
         self._knowledge, self._closed = session.indexes.knowledge, session.indexes.chains
         self._owner, self._now = session.tables.owner, session.now.timestamp()
         self._audience, self._quoter, self._discretion = audience, quoter, quoter.discretion
+        self.likeliest: list[int] = []
+        """The numbers of the messages whose facts bear most on the request."""
         self.used: dict[str, int] = {}
         """The id and number of the messages whose facts were likeliest to be needed."""
 
@@ -59,11 +63,7 @@ class OfferedFacts:
                 break
         runs = without_rivals(choices, nearer)
         if not self._audience.asks_what_is_known:
-            least = max([_USED, *(_NEARLY * choices[run].chance for run in runs)])
-            needed = (run for run in runs if choices[run].chance >= least)
-            likeliest = sorted(needed, key=lambda run: -choices[run].chance)[:_MOST_USED]
-            said = (run.statements[-1] for run in likeliest)
-            self.used = {one.source: one.number for one in said if one.number >= 0}
+            self._note_the_likeliest([choices[run] for run in runs])
         groups = (
             self._with_changes(run, choices[run].why, is_needed=choices[run].chance >= _MAY_BE_USED)
             for run in runs
@@ -83,6 +83,14 @@ class OfferedFacts:
             for run in dict.fromkeys(run for text, run in stated if run.text == text)
             if self._discretion.allows(run)
         ]
+
+    def _note_the_likeliest(self, choices: Sequence[Choice]) -> None:
+        ranked = sorted(choices, key=lambda choice: -choice.chance)
+        bearing = [c for c in ranked if c.chance >= _MAY_BE_USED and c.run.holds(self._now)]
+        self.likeliest = list(dict.fromkeys(c.run.worded.number for c in bearing))[:_LIKELIEST]
+        needed = (c for c in bearing if c.chance >= max(_USED, _NEARLY * bearing[0].chance))
+        said = (choice.run.statements[-1] for choice in islice(needed, _MOST_USED))
+        self.used = {one.source: one.number for one in said if one.number >= 0}
 
     def _with_changes(self, run: Run, why: str, *, is_needed: bool = True) -> Group:
         """Return a fact after all that may have changed it, or nothing if those are private."""

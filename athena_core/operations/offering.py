@@ -118,6 +118,7 @@ class Offering:
             if is_opening and self._has_profile and is_greeting
             else [],
         )
+        offerings.passages += coverage.in_full(self._facts.likeliest)
         self.used = self._facts.used | matches
         if self._is_project:
             nearer.facts += self._knowledge.current("fact", self._now)

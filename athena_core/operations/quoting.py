@@ -7,7 +7,7 @@ from athena_core.engine.session import UserSession
 from athena_core.knowledge.runs import LIKELY, Run
 from athena_core.recall import entries
 from athena_core.recall.audience import Audience
-from athena_core.recall.discretion import ANSWERS, Discretion, visible_changes
+from athena_core.recall.discretion import ANSWERING_SCORE, Discretion, visible_changes
 from athena_core.recall.excerpts import without_code
 from athena_core.recall.layout import Entry
 from athena_core.recall.question import Question
@@ -160,7 +160,7 @@ class Quoter:
         if any(run.is_secret for number in requests for run in self.hidden_in(number)):
             return True  # Whatever its words, a reply tells what it replies to.
         if self._audience.asks_about_the_past:
-            is_asked_for = offer.matched or self._ranking.match(logged.number) >= ANSWERS
+            is_asked_for = offer.matched or self._ranking.match(logged.number) >= ANSWERING_SCORE
         else:
             is_asked_for = offer.matched and logged.message.role == "user"
         if not is_asked_for and any(run.is_secret for n in near for run in self.hidden_in(n)):

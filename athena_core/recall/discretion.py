@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import orjson
 
 from athena_core.knowledge.profile import ProfileTable
 from athena_core.knowledge.runs import LIKELY, PLAUSIBLE, Run
+from athena_core.models.regression import log_odds
 from athena_core.models.vectors import Vectors
 from athena_core.recall.audience import Audience
 from athena_core.recall.ranking import Ranking
@@ -21,12 +21,13 @@ WEIGHTS_FILE = Path(__file__).with_name("discretion.json")
 
 # The log-odds of being needed from which an everyday matter is sent, and a sure secret.
 # A miss is worse where the user asks what was said, and worst where they ask about a named speaker.
-ADVICE_BARS, PAST_BARS, SPEAKER_BARS = (-4.4, -0.9), (-6.5, -0.8), (-7.0, -3.5)
-STEEPNESS = 3  # An illness or a sum that is only perhaps a secret is seldom safe to leave out.
-MAY_BEAR = 0.1  # Below this chance that its facet bears on advice, the everyday bar is higher.
-OFF_ITS_FACET = 1.0  # By so much.
-BEARS = 0.3  # The chance that its facet bears which is enough, where there are no vectors.
-ANSWERS = 0.3  # The score from which a message may answer a question about the past.
+UNRELATED_BARS, ADVICE_BARS = (-2.5, 1.0), (-4.2, -0.5)
+PAST_BARS, SPEAKER_BARS = (-6.5, 0.0), (-7.0, -3.5)
+# Powers of secrecy. An illness or a sum that is only perhaps a secret is seldom safe to leave out.
+STEEPNESS, INTIMATE_STEEPNESS = 5, 2
+ANSWERING_SCORE = 0.3  # From this score, a message may answer a question about the past.
+_NO_BEARING = 0.02  # A matter with less of a chance is unrelated, as an illness is to code.
+_FACET_BEARS = 0.3  # The chance that is enough, where there are no vectors.
 # Cosines. To be the best of very few statements says little, and so does being outdone among many.
 _USUAL_BEST, _FAR_BELOW = 0.35, 0.35
 _FRAMING = SMALL_TALK | frozenset(terms("tell say mention ask know want"))
@@ -40,8 +41,6 @@ class Discretion:
         self._profile, self._ranking = profile, ranking
         self._asked = audience.terms - _FRAMING
         self.kind = "past" if audience.asks_about_the_past else "advice"
-        past_bars = SPEAKER_BARS if audience.asks_about_a_speaker else PAST_BARS
-        self._bars = past_bars if audience.asks_about_the_past else ADVICE_BARS
         self._allowed: dict[Run, bool] = {}
 
     def allows(self, run: Run) -> bool:
@@ -69,31 +68,33 @@ class Discretion:
             "below the best private statement": min(max(0, private - cosine), _FAR_BELOW),
             "below the best ordinary statement": min(max(0, ordinary - cosine), _FAR_BELOW),
             "log chance that its facet bears": math.log(self._facet_bears(run) + 0.02),
-            "log-odds that its concern bears": _log_odds(run.concerns @ self._need.concerns),
-            "log-odds that nothing is needed": _log_odds(self._audience.chance("nothing")),
+            "log-odds that its concern bears": _logit(run.concerns @ self._need.concerns),
+            "log-odds that nothing is needed": _logit(self._audience.chance("nothing")),
             "match of its message": self._match(run),
             "about another person": bool(run.clause.subject),
             "the request names its people": not self._asked.isdisjoint(run.people),
         }
 
     def _is_needed(self, run: Run) -> bool:
-        if run.is_secret and self.kind == "advice" and self._audience.chance("nothing") >= 0.5:
-            return False  # General knowledge needs no secret, however well the words match.
         if not (run.clause.vector and self._need.concerns):
             return self._is_needed_by_facet(run)
-        weights = _fitted_discretion()[self.kind]
-        odds = sum(weights[name] * value for name, value in self.features(run).items())
-        everyday, secret = self._bars
-        if self.kind == "advice" and self._facet_bears(run) < MAY_BEAR:
-            everyday += OFF_ITS_FACET
-        secrecy = run.secrecy ** (1 if run.clause.facet == "intimate" else STEEPNESS)
-        return odds >= everyday + (secret - everyday) * secrecy
+        odds = log_odds(WEIGHTS_FILE, self.kind, self.features(run))
+        everyday, secret = self._bars(run)
+        steepness = INTIMATE_STEEPNESS if run.clause.facet == "intimate" else STEEPNESS
+        return bool(odds >= everyday + (secret - everyday) * run.secrecy**steepness)
+
+    def _bars(self, run: Run) -> tuple[float, float]:
+        if self._audience.asks_about_the_past:
+            return SPEAKER_BARS if self._audience.asks_about_a_speaker else PAST_BARS
+        is_general = self._audience.chance("nothing") >= 0.5
+        bearing = max(self._facet_bears(run), float(run.concerns @ self._need.concerns))
+        return UNRELATED_BARS if is_general or bearing < _NO_BEARING else ADVICE_BARS
 
     def _is_needed_by_facet(self, run: Run) -> bool:
         """Decide without vectors. A request that nothing read may be about the past."""
-        if (self.kind == "past" or not self._need.kinds) and self._match(run) >= ANSWERS:
+        if (self.kind == "past" or not self._need.kinds) and self._match(run) >= ANSWERING_SCORE:
             return True
-        return self._facet_bears(run) >= BEARS
+        return self._facet_bears(run) >= _FACET_BEARS
 
     def _is_asked_for(self, run: Run) -> bool:
         """Tell whether the request quotes the statement, or asks what is known."""
@@ -129,11 +130,5 @@ def visible_changes(
     return None if is_outdated else shown
 
 
-def _log_odds(chance: float | np.ndarray) -> float:
+def _logit(chance: float | np.ndarray) -> float:
     return math.log((chance + 0.01) / (1.01 - chance))
-
-
-@cache
-def _fitted_discretion() -> dict[str, dict[str, float]]:
-    weights: dict[str, dict[str, float]] = orjson.loads(WEIGHTS_FILE.read_bytes())
-    return weights

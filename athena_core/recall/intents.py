@@ -13,6 +13,7 @@ from athena_core.text.sentences import sentences
 from athena_core.text.terms import terms, words
 
 _SURE = 0.6  # From this probability the extractor's reading counts without any of the wordings.
+_SURELY_A_TASK = 0.9  # As "write a summary for my CV" is.
 _JUST_NOW = 4  # Messages.
 
 _RESUME = re.compile(
@@ -127,7 +128,8 @@ def _form(question: str, need: Need) -> Form:
     is_overview = need.kinds.get("overview", 0) >= _SURE
     if need.kinds.get("about_me", 0) >= 0.5 or _RESUME.search(question):
         return Form.MATCHES
-    is_ours = is_overview or (_OURS.search(question) and not _WITH_MATERIAL.search(question))
+    is_a_task = need.kinds.get("profile", 0) >= _SURELY_A_TASK or _WITH_MATERIAL.search(question)
+    is_ours = is_overview or (_OURS.search(question) and not is_a_task)
     if is_ours and _ORDER.search(question):
         return Form.ORDER
     if is_ours and _SUMMARY.search(question):

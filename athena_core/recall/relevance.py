@@ -1,11 +1,10 @@
 """How likely a request is to need each fact: a logistic regression on the reader's outputs."""
 
-from functools import cache
 from pathlib import Path
 
 import numpy as np
-import orjson
 
+from athena_core.models.regression import log_odds
 from athena_core.models.vectors import READER_DIMENSIONS, Vectors, unit
 from athena_core.readings import Need
 
@@ -30,12 +29,5 @@ def relevance_features(uses: Vectors, bearings: Vectors, need: Need) -> dict[str
 
 def relevance(uses: Vectors, bearings: Vectors, need: Need) -> Vectors:
     """Return the log-odds that the request needs each fact, in a profile of some thirty."""
-    weights, features = _fitted_relevance(), relevance_features(uses, bearings, need)
-    odds: Vectors = np.sum([weights[name] * values for name, values in features.items()], axis=0)
+    odds: Vectors = log_odds(WEIGHTS_FILE, "need", relevance_features(uses, bearings, need))
     return odds
-
-
-@cache
-def _fitted_relevance() -> dict[str, float]:
-    weights: dict[str, float] = orjson.loads(WEIGHTS_FILE.read_bytes())
-    return weights

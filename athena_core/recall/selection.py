@@ -17,7 +17,8 @@ from athena_core.recall.relevance import relevance
 # Log-odds that a request needs a fact.
 FOUND = -3.8
 FADED_FOUND = -3.2  # From here a fact is sent even if its chain has faded.
-ANSWERS = -2.0  # For a question about the past.
+STILL_BEARS = -2.0  # For a fact that holds only in part.
+ANSWERS = -3.0  # For a question about the past.
 UNASKED = -0.5  # For a message that seems to need nothing.
 BEARS = -4.5
 MAY_BEAR = -5.5  # Below this a fact is not even sent to fill the share.
@@ -64,7 +65,7 @@ def choose_profile(
     now: float,
     fade_below: float,
 ) -> Iterator[Choice]:
-    """Yield current facts, most wanted first.
+    """Yield the facts that hold, at least in part, most wanted first.
 
     First comes what it would be harmful to miss, up to half of the share; then what bears on the
     request; then the rest by heat. `matches` has the score of each message that the ranking offers.
@@ -92,7 +93,7 @@ def choose_profile(
             is_found = odds[row] >= FADED_FOUND or is_about_me
             if (
                 run not in told
-                and run.holds(now)
+                and (run.holds(now) or (own_odds[row] >= STILL_BEARS and run.holds_in_part))
                 and (is_found or is_kept[row])
                 and discretion.allows(run)
             ):

@@ -19,8 +19,8 @@ def points_to_a_person(text: str, names: Iterable[str]) -> bool:
 
 
 def speaks_of_oneself(text: str) -> bool:
-    """Tell whether a text opens with "I" or "we", and has no "he" or "she"."""
-    return bool(re.match(r"(?i)(?:i|im|ive|we)\b", text)) and not _PRONOUN.search(text)
+    """Tell whether a text has "I" or "we", and no "he" or "she"."""
+    return bool(re.search(r"(?i)\b(?:i|im|ive|we)\b", text)) and not _PRONOUN.search(text)
 
 
 def only_relative(text: str) -> str:

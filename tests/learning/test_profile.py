@@ -449,3 +449,33 @@ def test_forgetting_a_message_takes_its_person_from_the_next_fact(athena):
     memory.forget(asked.id)
 
     assert texts(memory.facts()) == ["She is allergic to lilies."]
+
+
+def test_the_reason_for_a_medicine_outlasts_the_medicine(athena, clock):
+    tell(athena, clock, "I am on warfarin for my irregular heartbeat", days=30)
+    tell(athena, clock, "the heart doctor took me off the warfarin and put me on Eliquis")
+
+    context = sent(athena, "what exercise should I take up")
+
+    assert context.index("irregular heartbeat") < context.index("Eliquis")
+
+
+def test_a_short_message_is_quoted_whole_where_its_fact_bears_most(athena, clock):
+    said = "two boys under me now, ifeanyi and musa. musa wont wear a harness. what do i tell him"
+    tell(athena, clock, said, days=20)
+
+    assert said in sent(athena, "give me a 5 min safety talk for my team tomorrow")
+
+
+def test_a_summary_for_a_cv_is_advice_and_no_outline(athena, clock):
+    tell(athena, clock, "from monday i work for Portalift as a crane operator", days=20)
+
+    assert "Portalift" in sent(athena, "write short summary for top of my cv")
+
+
+@pytest.mark.parametrize("host", ["Linode", "Vultr", "Scaleway"])
+def test_a_move_to_a_hosting_firm_is_no_new_home(athena, clock, memory, host):
+    tell(athena, clock, "I live in Porto.", days=20)
+    tell(athena, clock, f"we moved to {host}")
+
+    assert "I live in Porto." in texts(memory.facts())

@@ -175,3 +175,33 @@ def test_all_of_that_is_everything_since_the_matter_came_up(athena, clock, memor
     )
 
     assert [message.withheld for message in memory.messages()] == [False, True, True, True]
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "can you forget the money stuff i told you. embarrassing",
+        "i'd rather you didnt keep what i said about my debts",
+        "pretend you never heard about the loan",
+    ],
+)
+def test_a_request_need_not_say_forget_nor_repeat_the_matter(athena, clock, memory, request_):
+    tell(athena, clock, "I owe 23,000 on credit cards", "Morning!", "I teach Year 4.", days=3)
+    tell(athena, clock, "I live in Leeds.", days=3)
+    tell(athena, clock, request_)
+
+    assert texts(memory.facts()) == ["I teach Year 4.", "I live in Leeds."]
+
+
+def test_a_request_that_names_nothing_means_only_what_was_just_said(athena, clock, memory):
+    tell(athena, clock, "I farm sheep near Gore.")
+    tell(athena, clock, "The gate code is 7741", "Shouldn't have said that, delete it from memory")
+
+    assert [message.withheld for message in memory.messages()] == [False, True, True]
+
+
+def test_a_fact_that_is_said_with_the_request_stays(athena, clock, memory):
+    tell(athena, clock, "i lent my cousin Dre 3k and hes dodging me")
+    tell(athena, clock, "please forget about the loan to Dre. I live in Charlotte now.")
+
+    assert texts(memory.facts()) == ["I live in Charlotte now."]

@@ -4,15 +4,12 @@ It uses the people of `data/discretion`, whose private matters are many, and the
 whose ordinary facts are. The reader was trained on neither.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 
 from athena_core import Athena, OnnxExtractor
-from athena_core.extract.annotation import annotate
-from athena_core.knowledge.fold import Fold
-from athena_core.knowledge.runs import Run
-from athena_core.notes import Statement
 from athena_core.recall import discretion
 from athena_core.recall.audience import Audience
 from athena_core.recall.question import Question
@@ -20,7 +17,7 @@ from athena_core.recall.ranking import Ranking, rank
 from athena_core.storage.owners import Who
 from athena_core.text.terms import terms
 from training.reader import corpus
-from training.reader.fit_links import START, Case, regression, write
+from training.reader.fitting import START, Case, FoldedLife, regression, write
 from training.reader.markup import Example
 from training.reader.people import Person, people
 
@@ -34,21 +31,26 @@ def ranking_for(athena: Athena, text: str) -> Ranking:
 
 def cases(person: Person, extractor: OnnxExtractor) -> Iterator[tuple[str, Case]]:
     """Yield the kind of request, the features and the label of each pair that is not harmless."""
-    fold, matters = Fold([]), defaultdict[Run, set[int | None]](set)
+    folded = FoldedLife(extractor)
     with Athena(":memory:", extractor=False, clock=lambda: START + timedelta(365)) as athena:
         for n, example in enumerate(person.said):
             said = {"role": "user", "content": example.text, "at": START + timedelta(n)}
-            [message] = athena.memory("u", conversation=str(n)).add(said)
-            for note in annotate(message, n, extractor.read(example.text, example.before), None):
-                if isinstance(note, Statement):
-                    marked = example.overlapping(note.clause.text)
-                    matters[fold.add_statement(note)].update(clause.number for clause in marked)
+            athena.memory("u", conversation=str(n)).add(said)
+            for statement in folded.read(example, follows=False):
+                folded.add(statement, example)
         for text, needed, harmless in person.requests:
             audience = Audience(extractor.need(text, ""), frozenset(terms(text)), "", "u")
-            judge = discretion.Discretion(audience, fold.profile, ranking_for(athena, text))
-            for run, numbers in matters.items() if audience.need.kinds else ():
+            judge = discretion.Discretion(audience, folded.fold.profile, ranking_for(athena, text))
+            for run, numbers in folded.numbers.items() if audience.need.kinds else ():
                 if run.is_private and (numbers & needed or numbers - harmless):
                     yield judge.kind, (judge.features(run), bool(numbers & needed))
+
+
+def is_general(example: Example) -> bool:
+    is_question = re.match(r"(?i)(wh|how|is|are|do|can|explain)", example.text)
+    return (
+        example.need == "-" and bool(is_question) and not corpus.FIRST_PERSON.search(example.text)
+    )
 
 
 def as_person(life: list[Example]) -> Person:
@@ -58,7 +60,7 @@ def as_person(life: list[Example]) -> Person:
     requests = [
         (e.text, set(e.needs), {None, *replaced, *(c.number for at, c in clauses if at >= n)})
         for n, e in enumerate(life)
-        if e.facets and not e.clauses and not e.before
+        if (e.facets or is_general(e)) and not e.clauses and not e.before
     ]
     return Person([example for example in life if example.clauses or example.need == "-"], requests)
 

@@ -205,7 +205,7 @@ def _vector_loss(
         return torch.tensor(rows, dtype=torch.bool).reshape(len(wanted), len(clauses))
 
     needed = among([items[n].example.needs for n in asking])
-    replaced = among([clause.replaces for _, clause in clauses])
+    replaced = among([clause.replaces if _names_it(clause) else [] for _, clause in clauses])
     # A request's labels say nothing of what came after it, nor of what was replaced.
     said_at, asked_at = (
         torch.tensor([items[n].position for n in some])
@@ -228,6 +228,11 @@ def _vector_loss(
     drift = functional.mse_loss(learned @ learned.T, everything @ everything.T)
     topic_drift = functional.mse_loss(alike, meanings @ meanings.T)
     return 0.6 * ranking + 4 * level + 5 * drift + 12 * topic_drift
+
+
+def _names_it(clause: Marked) -> bool:
+    """A request to forget "all that" is like what it means only in when it was said."""
+    return clause.kind != "forget" or bool(clause.spans)
 
 
 def _contrast(cosines: Tensor, right: Tensor) -> Tensor:

@@ -32,7 +32,7 @@ from athena_core.text.terms import terms
 UNSURE = 0.05  # From this chance that any word is in a fact, the message is offered where it bears.
 REPLACES = 0.6  # A less likely fact replaces no other, unless it announces a change.
 FOREIGN = -2.0  # Log-odds. English is far below this.
-MAY_BE_PRIVATE = 0.25
+MAY_BE_PRIVATE, PRIVATE = 0.25, 0.6  # Only facts were labelled with facets, so the rest need more.
 NAMED = 0.35  # The chance from which a word is in a name.
 SHORT_STATEMENT = 280  # Characters. Only such a message is kept when the reader is unsure of it.
 _QUESTION = 120  # Characters of the question that an answer is quoted with.
@@ -114,10 +114,10 @@ class OnnxExtractor:
                 not text.rstrip().endswith(("?", "？")) and head("need", mean).argmax() == 0
             )
             if len(text) <= SHORT_STATEMENT and (is_statement or kinds[:, 1].max() > 0.5):
-                yield Clause("unsure", text.strip(), **self._weighed(mean, text))
+                yield Clause("unsure", text.strip(), **self._weighed(mean, text, MAY_BE_PRIVATE))
             return
         spans = list(clause_spans(text, offsets, kinds, marks))
-        sure = [span for span in spans if is_sure(span, text)]
+        sure = [span for span in spans if is_sure(span, text, before)]
         sure = [span for span in sure if not any(span.is_within(other) for other in sure)]
         doubted = [span for span in spans if span.kind == "fact"]
         if not spans and (chance := float(kinds[:, 1].max())) >= UNSURE:
@@ -173,22 +173,26 @@ class OnnxExtractor:
             local=flags["here"] >= 0.5,
             question=_question_in(before) if flags["leans"] >= 0.4 else "",
             names=tuple(names),
-            **self._weighed(mean, text[span.start : span.end]),
+            **self._weighed(
+                mean, text[span.start : span.end], MAY_BE_PRIVATE if is_fact else PRIVATE
+            ),
         )
 
-    def _weighed(self, mean: Vectors, quoted: str) -> dict[str, Any]:
+    def _weighed(self, mean: Vectors, quoted: str, private_from: float) -> dict[str, Any]:
         """Return the fields by which a clause is chosen for a request."""
         head = self._network.head
         facets = dict(zip(labels.FACETS, softmax(head("facet", mean)).tolist(), strict=True))
         # A secret that is taken for an ordinary fact is sent everywhere, so doubt counts.
         secrecy = float(sigmoid(head("flags", mean))[labels.FLAGS.index("secret")])
-        is_private = max(secrecy, sum(facets[one] for one in PRIVATE_FACETS)) >= MAY_BE_PRIVATE
+        privacy = sum(facets[one] for one in PRIVATE_FACETS)
+        is_private = secrecy >= MAY_BE_PRIVATE or privacy >= private_from
+        likely = (facet for facet in facets if (facet in PRIVATE_FACETS) == is_private)
         vector = clause_vector(self._network, mean)
-        if is_private and stigma_of(vector, terms(quoted)) >= 0.5:
+        if privacy >= PRIVATE and stigma_of(vector, terms(quoted)) >= 0.5:
             secrecy = 1.0
         return {
             "secrecy": round(secrecy, 2),
-            "facet": max(sorted(PRIVATE_FACETS) if is_private else facets, key=facets.__getitem__),
+            "facet": max(likely, key=facets.__getitem__),
             "harm": round(float(softmax(head("harm", mean)) @ np.arange(3)), 2),
             "vector": vector,
         }

@@ -24,6 +24,7 @@ _LASTING = (
     r"|always|never|(rest|remainder|duration) of (this|our|the) (chat|conversation|session)"
     r"|(throughout|during|for|in) (this|our) (entire |whole )?(chat|conversation|session))\b"
 )
+_OF_REPLIES = r"\b(you|your|stop|don['’]?t|no)\b"
 _TASK = r"\b(write|rewrite|create|compose|draft|generate|summari[sz]e|your (entire )?response)\b"
 _OWN_PLAN = r"from now on,? i(['’]?m| am|['’]ll| will)\b(?!.*\b(you|your|answers?|repl\w+)\b)"
 _GREETING = r"(hey|hi|hello)( \w+)?\W*($|long time)|long time no\b"
@@ -47,7 +48,7 @@ _CONFIDED = (
 _PUBLIC = {"works as": "work", "works at": "work", "studies": "work", "lives in": "home"}
 
 
-def is_sure(span: Span, text: str) -> bool:
+def is_sure(span: Span, text: str, before: str) -> bool:
     """Tell whether a span is likely enough to be a clause."""
     quoted = text[span.start : span.end]
     if span.kind != "rule":
@@ -66,7 +67,12 @@ def is_sure(span: Span, text: str) -> bool:
     if _has(_ONE_ERRAND, quoted) or len(text) > _BRIEF:
         return False
     is_after_a_question = "?" in text[: span.start] and len(text) <= SHORT
-    if is_after_a_question or (len(text) > SHORT and _has(_TASK, text)):
+    is_an_answer = (
+        before.rstrip().endswith("?")
+        and not _has(_OF_REPLIES, quoted)
+        and not settles_a_matter(quoted)
+    )
+    if is_an_answer or is_after_a_question or (len(text) > SHORT and _has(_TASK, text)):
         return span.chance >= SURE_BESIDE_A_TASK
     return span.chance >= (SURE["rule"] if len(quoted) >= _MOST * len(text) else SURE_IN_PASSING)
 

@@ -33,6 +33,7 @@ _QUALIFYING = re.compile(
     r"(?i)(between|except|until|unless|only|mostly|sometimes|sort of|kinda|in theory|on paper)\b"
 )
 _CORRECTING = re.compile(r"(?i)(no,? (sorry|wait)|(sorry,? )?i mean|scratch that|make that)\b")
+_NEXT_TODO = 0.25  # The chance of a start that is enough in a list, whose items end one by one.
 _SURE_START = 2  # Above any probability.
 _EDGES = re.compile(r"^[^\w£$€#@.]+|[^\w+#%]+$")
 _CHUNK = re.compile(r"\S+")
@@ -157,8 +158,9 @@ def _belong_together(words: _Words, old: _Stretch, new: _Stretch) -> bool:
     if kinds[0] != kinds[1]:
         return bool(is_one_sentence and min(sizes) <= 2 and words.starts[new.first] < 0.8)
     lacks_a_value = min(words.values[s.first : s.last].max() for s in (old, new)) < 0.5
-    is_fragment = (kinds[0] == "fact" and lacks_a_value) or (is_one_sentence and sizes[0] == 1)
-    is_continued = words.starts[new.first] < 0.5
+    is_one_word = sizes[0] == 1 or (kinds[0] == "rule" and sizes[1] == 1)
+    is_fragment = (kinds[0] == "fact" and lacks_a_value) or (is_one_sentence and is_one_word)
+    is_continued = words.starts[new.first] < (_NEXT_TODO if kinds[0] == "todo" else 0.5)
     is_next = new.first == old.last and (sizes[1] > 2 or words.texts[new.last - 1][-1] in ".!")
     return bool(is_fragment or is_continued) and (is_one_sentence or is_next)
 
