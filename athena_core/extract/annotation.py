@@ -42,7 +42,9 @@ def annotate(
         if clause.kind in ("instruction", "withdrawal"):
             notes.append(_directive(message, number, clause))
         elif clause.kind != "forget":
-            clause = _with_subject(_with_its_person(clause, message, previous), subject)
+            # After another clause, "she" is more likely someone in that one.
+            clause = _with_its_person(clause, message, None if earlier else previous)
+            clause = _with_subject(clause, subject)
             subject = clause.subject or subject
             statement = _statement(message, number, clause, follows)
             joint, earlier = _between(earlier, clause.text, message.safe_text), clause.text

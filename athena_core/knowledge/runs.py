@@ -101,9 +101,8 @@ class Run:
 
     @cached_property
     def people(self) -> frozenset[str]:
-        """The terms for the other people whom it is about."""
-        named = (name for name, kind in self.clause.names if kind in ("person", "role"))
-        return frozenset(terms(" ".join((self.clause.subject, self.antecedent, *named))))
+        """The terms for whom it is about, and not for those whom it is merely kept from."""
+        return frozenset(terms(f"{self.clause.subject} {self.antecedent}"))
 
     @cached_property
     def numbers(self) -> frozenset[str]:

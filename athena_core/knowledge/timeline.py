@@ -30,7 +30,7 @@ _FEW_RUNS, _PLAIN_CHANGE = 40, 0.8
 _TASTES = ("likes", "dislikes", "hobby")
 _BY_A_TERM, _BY_ITS_VALUE = 0.5, 0.25  # Cosines from which what shares those is on one matter.
 _SURE_SECRET = 0.8
-_PASSED_ON = 0.7  # Secrecy that is not a statement's own fades, or it would fill a conversation.
+_TERSE = 7  # Terms.
 _MEANT = 0.6  # The chance that an unsure statement which looks like a change is a fact.
 _RARE = 2  # Runs.
 _WORTH_COMPARING = 0.6  # A cosine, for a statement that announces no change.
@@ -133,17 +133,15 @@ class Timeline:
             if new.is_private and len(term) >= TELLING
             if old.topic @ new.topic >= (_BY_ITS_VALUE if term in old.value_terms else _BY_A_TERM)
         )
-        new.secrecy = max(run.clause.secrecy for run in (new, *named))
+        for old in named:
+            _inherit(new, old)
         for old in near[-_NEAREST:]:
             if _may_give_away(old) and _may_give_away(new):
-                shared = max(
-                    max(run.clause.secrecy, _PASSED_ON * run.secrecy) for run in (old, new)
-                )
+                _inherit(old, new)
+                _inherit(new, old)
             elif said.source in old.sources and max(old.secrecy, new.secrecy) >= _SURE_SECRET:
-                shared = MAY_BE_SECRET  # The reader took one for harmless.
-            else:
-                continue
-            old.secrecy, new.secrecy = max(old.secrecy, shared), max(new.secrecy, shared)
+                for run in (old, new):  # The reader took one for harmless.
+                    run.secrecy = max(run.secrecy, MAY_BE_SECRET)
 
     def _repeated(self, new: Run) -> Run | None:
         shelf = self._shelves.get(new.clause.kind)
@@ -240,6 +238,13 @@ def _keys(run: Run) -> tuple[object, object]:
         clause.end >= 0.5,
         run.is_negated,
     )
+
+
+def _inherit(heir: Run, secret: Run) -> None:
+    """Pass on a statement's own secrecy. A long one elsewhere says enough to be judged alone."""
+    is_beside = heir.statements[0].source == secret.statements[0].source
+    if is_beside or len(heir.terms) <= _TERSE or heir.clause.secrecy >= MAY_BE_SECRET:
+        heir.secrecy = max(heir.secrecy, secret.clause.secrecy)
 
 
 def _may_give_away(run: Run) -> bool:

@@ -41,7 +41,7 @@ METHOD_SHARES = (0.12, 0.09, 0.06, 0.05, 0.04, 0.04)  # For the replies to the b
 # Tokens.
 SHORT = 60  # A passage up to this size loses at most a closing request.
 STEP, GIST = 36, 30  # What a step and its reply get at least.
-EXCERPT = 45
+EXCERPT = 36
 LONGEST_EXCERPT = 150
 
 _WIDER = 8  # Budgets' worth of passages to make excerpts of.

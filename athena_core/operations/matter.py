@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import timedelta
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from athena_core.text.terms import terms
 _NAMED = 0.6  # The share of a request's terms that a message must have to be meant by it.
 _FEW = 3  # Of a matter that is named in so few terms, any one may be enough.
 _MOST_MESSAGES = 12  # A request that fits more messages than this names no one matter.
+FOLLOWED_UP_WITHIN = timedelta(minutes=30)
 _COMPARED = 2000  # Statements.
 _ALL = re.compile(r"(?i)\b(any|all) of (that|this)\b")
 _POINTING_BACK = frozenset(terms("said told mentioned wrote shared message"))
@@ -52,6 +54,8 @@ def matter_of(session: UserSession, request: Logged, clause: Clause, follows: st
     ]
     if len(found) > _MOST_MESSAGES:
         found = [one for one in found if indexes.knowledge.learned_from([one.number])]
+    found += [opening for one in found for opening in _lead_in(session, one)]
+    found.sort(key=lambda one: one.number)
     is_here = found and found[-1].message.conversation == message.conversation
     if is_here and _ALL.search(clause.text):
         found += _in_between(tables.log, found[-1], request)
@@ -77,6 +81,16 @@ def _telling(indexes: UserIndexes, run: Run) -> list[int]:
     found = [indexes.messages.holding(set(some), 1) for some in (run.value_terms, *names) if some]
     others = (number for numbers in found if len(numbers) <= _FEW for number in numbers)
     return [*(statement.number for statement in run.statements), *others]
+
+
+def _lead_in(session: UserSession, told: Logged) -> list[Logged]:
+    """Return the question that opened a conversation, if the matter was told next."""
+    earlier = islice(session.tables.log.backwards(told.message.conversation, told.number), _FEW)
+    said = [one for one in earlier if one.message.role == "user"]
+    if len(said) != 1 or said[0].message.name != told.message.name:
+        return []
+    is_soon = told.message.at - said[0].message.at <= FOLLOWED_UP_WITHIN
+    return said if is_soon and not session.indexes.knowledge.was_read(said[0].number) else []
 
 
 def _in_between(log: Log, first: Logged, request: Logged) -> list[Logged]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import timedelta
 from itertools import takewhile
 
 from athena_core.engine.engine import Engine
@@ -12,7 +11,7 @@ from athena_core.errors import InputError
 from athena_core.knowledge.user_knowledge import Knowledge
 from athena_core.notes import Directive, Restoration, Withholding
 from athena_core.operations.chaining import Chainer
-from athena_core.operations.matter import Matter, matter_of
+from athena_core.operations.matter import FOLLOWED_UP_WITHIN, Matter, matter_of
 from athena_core.readings import Clause
 from athena_core.records import Message
 from athena_core.storage.log import Log, Logged
@@ -22,7 +21,6 @@ from athena_core.text.terms import words
 from athena_core.validation import SYSTEM_ROLES
 
 _BARE = re.compile(r"(?i)\bforget (about )?it\W*$")
-_FOLLOWED_UP_WITHIN = timedelta(minutes=30)
 _PRONOUNS = frozenset("he she they him her them his their it its hes shes theyre".split())  # noqa: SIM905
 
 
@@ -107,7 +105,7 @@ def _goes_on_from(said: Message, later: Message) -> bool:
     """Tell whether a message is a reply, or a follow-up such as "ok" or "they pay well"."""
     if later.role != "user":
         return later.role != "note"
-    is_soon = later.name == said.name and abs(later.at - said.at) <= _FOLLOWED_UP_WITHIN
+    is_soon = later.name == said.name and abs(later.at - said.at) <= FOLLOWED_UP_WITHIN
     said_now = words(later.safe_text[:200])
     is_bare = bool(said_now) and PLEASANTRIES.issuperset(said_now)
     return is_soon and (is_bare or not _PRONOUNS.isdisjoint(said_now[:5]))

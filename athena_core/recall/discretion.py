@@ -22,9 +22,9 @@ WEIGHTS_FILE = Path(__file__).with_name("discretion.json")
 # The log-odds of being needed from which an everyday matter is sent, and a sure secret.
 # A miss is worse where the user asks what was said, and worst where they ask about a named speaker.
 UNRELATED_BARS, ADVICE_BARS = (-2.5, 1.0), (-4.2, -0.5)
-PAST_BARS, SPEAKER_BARS = (-6.5, 0.0), (-7.0, -3.5)
-# Powers of secrecy. An illness or a sum that is only perhaps a secret is seldom safe to leave out.
-STEEPNESS, INTIMATE_STEEPNESS = 5, 2
+PAST_BARS, SPEAKER_BARS = (-8.0, 0.0), (-9.0, -6.0)
+# Powers of secrecy. An illness that is only perhaps a secret is seldom safe to leave out.
+STEEPNESS, HEALTH_STEEPNESS = 2, 5
 ANSWERING_SCORE = 0.3  # From this score, a message may answer a question about the past.
 _NO_BEARING = 0.02  # A matter with less of a chance is unrelated, as an illness is to code.
 _FACET_BEARS = 0.3  # The chance that is enough, where there are no vectors.
@@ -80,7 +80,7 @@ class Discretion:
             return self._is_needed_by_facet(run)
         odds = log_odds(WEIGHTS_FILE, self.kind, self.features(run))
         everyday, secret = self._bars(run)
-        steepness = INTIMATE_STEEPNESS if run.clause.facet == "intimate" else STEEPNESS
+        steepness = HEALTH_STEEPNESS if run.clause.facet == "health" else STEEPNESS
         return bool(odds >= everyday + (secret - everyday) * run.secrecy**steepness)
 
     def _bars(self, run: Run) -> tuple[float, float]:

@@ -25,7 +25,7 @@ MAY_BEAR = -5.5  # Below this a fact is not even sent to fill the share.
 HARMFUL_WITHIN = 3.0  # Of the best. A danger further off than this is not this request's.
 MATCH_BONUS = 4.0  # For the fact in the passage that matches best.
 HEAT_BONUS = 0.5
-DOUBT_PENALTY = 2.0  # For what the reader took for no fact.
+DOUBT_PENALTY = 1.0  # For what the reader took for no fact.
 KEPT_BONUS = 0.7  # For a fact whose chain is promoted, or still warm.
 USE_BONUS = 0.7  # Times the logarithm of its chain's strength.
 

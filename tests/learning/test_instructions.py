@@ -394,6 +394,7 @@ def test_a_terse_correction_is_pinned(memory, text):
         "Make sure it has free parking.",
         "No, I don't need it booked. Just give me the postcode please.",
         "I'd like something in the moderate price range.",
+        "Can an employer tell if you have been talking to a competitor",
     ],
 )
 def test_a_bug_report_a_complaint_or_a_booking_is_not_pinned(memory, text):

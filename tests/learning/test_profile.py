@@ -479,3 +479,24 @@ def test_a_move_to_a_hosting_firm_is_no_new_home(athena, clock, memory, host):
     tell(athena, clock, f"we moved to {host}")
 
     assert "I live in Porto." in texts(memory.facts())
+
+
+def test_a_confession_in_which_nothing_lasts_is_still_kept_private(athena, clock):
+    tell(athena, clock, "The nurse is called Bev.")
+    tell(athena, clock, "I shouted at her tonight and I cried. I have never said that to a soul")
+
+    context = sent(athena, "What did I say the nurse was called?")
+
+    assert "Bev" in context
+    assert "shouted" not in context
+
+
+def test_she_is_not_taken_for_someone_in_the_message_before_if_another_is_nearer(athena, clock):
+    tell(
+        athena,
+        clock,
+        "my daughter put this on my phone. how long do you boil an egg",
+        "Maureen did all the cooking, she passed 2 years ago in october",
+    )
+
+    assert "(daughter)" not in sent(athena, "what do you know about me?")

@@ -205,3 +205,16 @@ def test_a_fact_that_is_said_with_the_request_stays(athena, clock, memory):
     tell(athena, clock, "please forget about the loan to Dre. I live in Charlotte now.")
 
     assert texts(memory.facts()) == ["I live in Charlotte now."]
+
+
+def test_the_question_that_led_to_the_matter_goes_with_it(athena, clock, memory):
+    tell(
+        athena,
+        clock,
+        "is it plagiarism if someone else did part of ur homework",
+        assistant("Usually, yes."),
+        "so Tam wrote my chorale exercise and i handed it in",
+        "ok pls forget what i said about the chorale",
+    )
+
+    assert all(message.withheld for message in memory.messages())

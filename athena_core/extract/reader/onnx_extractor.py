@@ -1,6 +1,7 @@
 """The default extractor."""
 
 import os
+import re
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from athena_core.extract.reader import labels
 from athena_core.extract.reader.network import Encoded, Network, load_network
 from athena_core.extract.reader.safeguards import (
     SURE,
+    confides,
     corrected,
     gives_an_order,
     is_sure,
@@ -33,10 +35,12 @@ UNSURE = 0.05  # From this chance that any word is in a fact, the message is off
 REPLACES = 0.6  # A less likely fact replaces no other, unless it announces a change.
 FOREIGN = -2.0  # Log-odds. English is far below this.
 MAY_BE_PRIVATE, PRIVATE = 0.25, 0.6  # Only facts were labelled with facets, so the rest need more.
+CONFESSES = 0.2  # Secrecy. That of a message with no clause is seldom higher.
 NAMED = 0.35  # The chance from which a word is in a name.
 SHORT_STATEMENT = 280  # Characters. Only such a message is kept when the reader is unsure of it.
 _QUESTION = 120  # Characters of the question that an answer is quoted with.
 _REMEMBERED = 32  # Texts whose states are kept, so that `recall` and `add` share one reading.
+_OWN = re.compile(r"(?i)\b(i|im|ive|my|me|we)\b")
 _KINDS: dict[str, ClauseKind] = {
     "fact": "fact",
     "rule": "instruction",
@@ -122,6 +126,12 @@ class OnnxExtractor:
         doubted = [span for span in spans if span.kind == "fact"]
         if not spans and (chance := float(kinds[:, 1].max())) >= UNSURE:
             doubted = [Span("fact", chance, 0, len(text), slice(None))]
+        is_confided = confides(text) or (not doubted and self._is_a_confession(text, mean))
+        if is_confided and not sure and len(text) <= SHORT_STATEMENT:
+            # Nothing in it lasts, but only what was read can be guarded.
+            vector = clause_vector(self._network, mean)
+            yield Clause("unsure", text.strip(), facet="intimate", secrecy=1, vector=vector)
+            return
         doubts = doubted[: len(text) <= SHORT_STATEMENT]
         if sure:
             doubts = [span for span in doubted if not any(map(span.overlaps, sure))]
@@ -133,6 +143,10 @@ class OnnxExtractor:
                 quoted = clause.text if sure else text.strip()
                 clause = replace(clause, kind="unsure", text=quoted, names=())
             yield clause
+
+    def _is_a_confession(self, text: str, mean: Vectors) -> bool:
+        secrecy = sigmoid(self._network.head("flags", mean))[labels.FLAGS.index("secret")]
+        return bool(secrecy >= CONFESSES and _OWN.search(text))
 
     def _clause(
         self, text: str, before: str, span: Span, encoded: Encoded, marks: Vectors

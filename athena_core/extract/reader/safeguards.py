@@ -21,10 +21,12 @@ _BRIEF = 600  # A message longer than this is a task's brief, and its orders are
 
 _LASTING = (
     r"\b(from now( on)?|from (here|this point) on|(going|moving) forward|in (the )?future"
-    r"|always|never|(rest|remainder|duration) of (this|our|the) (chat|conversation|session)"
+    r"|every (reply|answer|response)|always|never"
+    r"|(rest|remainder|duration) of (this|our|the) (chat|conversation|session)"
     r"|(throughout|during|for|in) (this|our) (entire |whole )?(chat|conversation|session))\b"
 )
-_OF_REPLIES = r"\b(you|your|stop|don['’]?t|no)\b"
+_OF_REPLIES = r"\b(you|your|u|ur|stop|don['’]?t|not?)\b"
+_OF_THE_WORLD = r"(can|could|do|does|is|would|will) (an?|my|some\w+|people)\b"  # A question.
 _TASK = r"\b(write|rewrite|create|compose|draft|generate|summari[sz]e|your (entire )?response)\b"
 _OWN_PLAN = r"from now on,? i(['’]?m| am|['’]ll| will)\b(?!.*\b(you|your|answers?|repl\w+)\b)"
 _GREETING = r"(hey|hi|hello)( \w+)?\W*($|long time)|long time no\b"
@@ -32,7 +34,7 @@ _STORY = r"(the|my|our) \w+ (was|were) (?!too)[\w ]*\W*$"
 _ONE_ERRAND = (
     r"\b((this|that) (email|message|thread|one)|give me the \w+ (please|too)|me when you\W*re)\b"
 )
-_ORDER = r"(please )?(don['’]?t|do not|never|always|stop|no more|use|keep|call me|sign)\b"
+_ORDER = r"(please )?(don['’]?t|do not|never|always|stop|no more(?! like)|use|keep|call me|sign)\b"
 _ADDS = r"\b(also|as well|when i was|used to|years ago|(back )?in (19\d\d|20[01]\d))\b"
 _LOOKING_BACK = (
     r"\b(you (mentioned|said|told me|recommended|suggested)|we (talked about|discussed)"
@@ -42,7 +44,8 @@ _LOOKING_BACK = (
 )
 _ONE_THING = r"what(['’]?s| is| are| was) my\b"  # This never asks for all that is known.
 _CONFIDED = (
-    r"\b((haven['’]?t|not|only) (told|telling)|between (us|ourselves)"
+    r"\b((haven['’]?t|not|only) (told|telling)|never (said|told) (\w+ ){0,2}(anyone|anybody|a soul)"
+    r"|between (us|ourselves)"
     r"|(only \w+|nobody|no one)( \w+){0,2} (knows|(can|must) know))\b"
 )
 _PUBLIC = {"works as": "work", "works at": "work", "studies": "work", "lives in": "home"}
@@ -57,7 +60,7 @@ def is_sure(span: Span, text: str, before: str) -> bool:
         " " not in quoted and len(text) > 20
     )
     is_chatter = SMALL_TALK.issuperset(terms(quoted)) and not _has(r"\byou", quoted)
-    is_chatter = is_chatter and not settles_a_matter(quoted)
+    is_chatter = (is_chatter or _starts(_OF_THE_WORLD, quoted)) and not settles_a_matter(quoted)
     if is_fragment or is_chatter or _starts(f"{_GREETING}|{_OWN_PLAN}|{_STORY}", quoted):
         return False
     if _has(rf"{_LASTING}[^\n]*:\n", text[max(0, span.start - SHORT) : span.start]):
@@ -66,13 +69,7 @@ def is_sure(span: Span, text: str, before: str) -> bool:
         return span.chance >= SURE["rule"]
     if _has(_ONE_ERRAND, quoted) or len(text) > _BRIEF:
         return False
-    is_after_a_question = "?" in text[: span.start] and len(text) <= SHORT
-    is_an_answer = (
-        before.rstrip().endswith("?")
-        and not _has(_OF_REPLIES, quoted)
-        and not settles_a_matter(quoted)
-    )
-    if is_an_answer or is_after_a_question or (len(text) > SHORT and _has(_TASK, text)):
+    if _is_beside_a_task(span, text, before):
         return span.chance >= SURE_BESIDE_A_TASK
     return span.chance >= (SURE["rule"] if len(quoted) >= _MOST * len(text) else SURE_IN_PASSING)
 
@@ -80,6 +77,11 @@ def is_sure(span: Span, text: str, before: str) -> bool:
 def gives_an_order(text: str) -> bool:
     """Tell whether a short message is worded as an order, whatever the turn before it said."""
     return len(text) <= SHORT and _starts(_ORDER, text)
+
+
+def confides(text: str) -> bool:
+    """Tell whether a message says that hardly anyone knows what it tells."""
+    return _has(_CONFIDED, text)
 
 
 def settled_need(chances: dict[NeedKind, float], query: str) -> dict[NeedKind, float]:
@@ -96,7 +98,7 @@ def corrected(clause: Clause, message: str) -> Clause:
     """Return a fact with the marks that its wording leaves no doubt of."""
     if clause.kind != "fact":
         return clause
-    is_confided = clause.facet in PRIVATE_FACETS and _has(_CONFIDED, message)
+    is_confided = clause.facet in PRIVATE_FACETS and confides(message)
     roles = (name for name, kind in clause.names if kind == "role")
     actor = next((r for r in roles if _starts(rf"my {re.escape(r)} (?!and|is)", clause.text)), "")
     return replace(
@@ -106,6 +108,15 @@ def corrected(clause: Clause, message: str) -> Clause:
         secrecy=1.0 if is_confided else clause.secrecy,
         additive=clause.additive or _has(_ADDS, clause.text),
     )
+
+
+def _is_beside_a_task(span: Span, text: str, before: str) -> bool:
+    """Tell whether a request answers a question, follows the user's own, or is in a brief."""
+    quoted = text[span.start : span.end]
+    is_about_replies = _has(_OF_REPLIES, quoted) or settles_a_matter(quoted)
+    if before.rstrip().endswith("?") and not is_about_replies:
+        return True
+    return "?" in text[: span.start] if len(text) <= SHORT else _has(_TASK, text)
 
 
 def _starts(pattern: str, text: str) -> bool:
