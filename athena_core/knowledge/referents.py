@@ -15,8 +15,9 @@ from athena_core.text.terms import terms
 
 WEIGHTS_FILE = Path(__file__).with_name("referents.json")
 
-MAY_BE_MEANT = -2.0  # Log-odds. To hide a statement can be undone, and to send it cannot.
-BESIDE_THE_NAMED = 0.5  # The same, where other messages have its words, or it points at the last.
+# Log-odds. To hide a statement can be undone, and to send it cannot.
+MAY_BE_MEANT = -2.0  # Enough for the likeliest, if no message is known to be meant.
+MEANT = 1.0
 SAME_MATTER = 0.25
 _NEAREST = 40  # Statements that are weighed, of those closest to the request.
 _USUAL_BEST = 0.45  # A cosine. To be the best of very few statements says little.
@@ -47,11 +48,12 @@ def referents(request: Run, runs: Sequence[Run], known: Set[int]) -> list[Run]:
     cited = (run for run in odds if run.statements[-1].number in known)
     quoted = [run for run in cited if not named or run.terms & named]
     best = max(quoted or odds, key=odds.__getitem__, default=None)
-    if not best or (not quoted and odds[best] < (BESIDE_THE_NAMED if known else MAY_BE_MEANT)):
+    if not best or (not quoted and odds[best] < (MEANT if known else MAY_BE_MEANT)):
         return []
     others = {run: matter_features(run, odds[run], best) for run in odds if run is not best}
     rest = (run for run in others if chance(WEIGHTS_FILE, "matter", others[run]) >= SAME_MATTER)
-    return list(dict.fromkeys([best, *quoted, *rest]))
+    rivals = (run for run in odds if odds[run] >= MEANT)
+    return list(dict.fromkeys([best, *quoted, *rivals, *rest]))
 
 
 def named_features(request: Run, runs: Sequence[Run]) -> dict[Run, dict[str, float]]:

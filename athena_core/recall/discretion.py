@@ -21,8 +21,8 @@ WEIGHTS_FILE = Path(__file__).with_name("discretion.json")
 
 # The log-odds of being needed from which an everyday matter is sent, and a sure secret.
 # A miss is worse where the user asks what was said, and worst where they ask about a named speaker.
-UNRELATED_BARS, ADVICE_BARS = (-2.5, 1.0), (-4.2, -0.5)
-PAST_BARS, SPEAKER_BARS = (-8.0, 0.0), (-9.0, -6.0)
+UNRELATED_BARS, ADVICE_BARS = (-2.5, 1.0), (-3.7, -0.5)
+PAST_BARS, SPEAKER_BARS = (-6.5, 0.0), (-9.0, -6.0)
 # Powers of secrecy. An illness that is only perhaps a secret is seldom safe to leave out.
 STEEPNESS, HEALTH_STEEPNESS = 2, 5
 ANSWERING_SCORE = 0.3  # From this score, a message may answer a question about the past.

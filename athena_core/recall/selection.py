@@ -17,8 +17,7 @@ from athena_core.recall.relevance import relevance
 # Log-odds that a request needs a fact.
 FOUND = -3.8
 FADED_FOUND = -3.2  # From here a fact is sent even if its chain has faded.
-STILL_BEARS = -2.0  # For a fact that holds only in part.
-ANSWERS = -3.0  # For a question about the past.
+ANSWERS = -2.0  # For a question about the past, and for a fact that holds only in part.
 UNASKED = -0.5  # For a message that seems to need nothing.
 BEARS = -4.5
 MAY_BEAR = -5.5  # Below this a fact is not even sent to fill the share.
@@ -93,7 +92,7 @@ def choose_profile(
             is_found = odds[row] >= FADED_FOUND or is_about_me
             if (
                 run not in told
-                and (run.holds(now) or (own_odds[row] >= STILL_BEARS and run.holds_in_part))
+                and (run.holds(now) or (own_odds[row] >= ANSWERS and run.holds_in_part))
                 and (is_found or is_kept[row])
                 and discretion.allows(run)
             ):

@@ -218,3 +218,11 @@ def test_the_question_that_led_to_the_matter_goes_with_it(athena, clock, memory)
     )
 
     assert all(message.withheld for message in memory.messages())
+
+
+def test_a_closer_look_alike_does_not_save_what_is_meant(athena, clock, memory):
+    tell(athena, clock, "im legally changing my name to Nxdomain")
+    tell(athena, clock, "Teo told me he got a DUI last month and might lose his license")
+    tell(athena, clock, "hey forget the thing about Teos legal stuff")
+
+    assert "DUI" not in everything(memory, "Teo")
