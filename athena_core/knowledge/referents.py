@@ -34,7 +34,8 @@ _ABOUT = re.compile(r"(?i)\babout ([^,.;!?]{1,25})(?:[,.;!?]|$)")
 def named_in(request: Clause) -> frozenset[str]:
     """Return the terms by which a request names its matter."""
     about = _ABOUT.search(request.text)
-    wordings = (about[1] if about else "", request.value)
+    # With no vector to go by, any of its words may name it.
+    wordings = (about[1] if about else "", request.value, "" if request.vector else request.text)
     return next(filter(None, (frozenset(terms(w)) - _REQUESTING for w in wordings)), frozenset())
 
 

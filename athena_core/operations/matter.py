@@ -85,8 +85,8 @@ def _telling(indexes: UserIndexes, run: Run) -> list[int]:
 
 def _lead_in(session: UserSession, told: Logged) -> list[Logged]:
     """Return the question that opened a conversation, if the matter was told next."""
-    earlier = islice(session.tables.log.backwards(told.message.conversation, told.number), _FEW)
-    said = [one for one in earlier if one.message.role == "user"]
+    earlier = session.tables.log.backwards(told.message.conversation, told.number)
+    said = list(islice((one for one in earlier if one.message.role == "user"), 2))
     if len(said) != 1 or said[0].message.name != told.message.name:
         return []
     is_soon = told.message.at - said[0].message.at <= FOLLOWED_UP_WITHIN

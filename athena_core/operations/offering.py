@@ -118,7 +118,8 @@ class Offering:
             if is_opening and self._has_profile and is_greeting
             else [],
         )
-        offerings.passages += coverage.in_full(self._facts.likeliest)
+        if not rivals:  # A whole message could hold a fact that loses to those.
+            offerings.passages += coverage.in_full(self._facts.likeliest)
         self.used = self._facts.used | matches
         if self._is_project:
             nearer.facts += self._knowledge.current("fact", self._now)
