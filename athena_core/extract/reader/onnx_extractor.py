@@ -40,6 +40,7 @@ NAMED = 0.35  # The chance from which a word is in a name.
 SHORT_STATEMENT = 280  # Characters. Only such a message is kept when the reader is unsure of it.
 _QUESTION = 120  # Characters of the question that an answer is quoted with.
 _REMEMBERED = 32  # Texts whose states are kept, so that `recall` and `add` share one reading.
+_MEDICAL = [labels.ATTRIBUTES.index(name) for name in ("condition", "medication")]
 _OWN = re.compile(r"(?i)\b(i|im|ive|my|me|we)\b")
 _KINDS: dict[str, ClauseKind] = {
     "fact": "fact",
@@ -198,7 +199,8 @@ class OnnxExtractor:
         facets = dict(zip(labels.FACETS, softmax(head("facet", mean)).tolist(), strict=True))
         # A secret that is taken for an ordinary fact is sent everywhere, so doubt counts.
         secrecy = float(sigmoid(head("flags", mean))[labels.FLAGS.index("secret")])
-        privacy = sum(facets[one] for one in PRIVATE_FACETS)
+        medical = softmax(head("attribute", mean))[_MEDICAL].sum()  # "Off coffee for my reflux."
+        privacy = max(float(medical), sum(facets[one] for one in PRIVATE_FACETS))
         is_private = secrecy >= MAY_BE_PRIVATE or privacy >= private_from
         likely = (facet for facet in facets if (facet in PRIVATE_FACETS) == is_private)
         vector = clause_vector(self._network, mean)
