@@ -1,7 +1,6 @@
 """Reads users' messages with the extractor, and stores what they teach."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import timedelta
 from typing import NamedTuple
 
 from athena_core.engine.engine import Engine
@@ -9,12 +8,11 @@ from athena_core.engine.session import UserSession
 from athena_core.engine.tails import Tail
 from athena_core.extract.annotation import annotate, may_be_for_a_person
 from athena_core.notes import Note
+from athena_core.operations.matter import FOLLOWED_UP_WITHIN
 from athena_core.operations.withholding import follow_request, withheld_reply
 from athena_core.readings import Clause
 from athena_core.records import Message
 from athena_core.storage.log import Logged
-
-_CORRECTED_WITHIN = timedelta(minutes=30)
 
 
 class Preceding(NamedTuple):
@@ -40,7 +38,7 @@ class Preceding(NamedTuple):
     def followed_by(self, message: Message) -> Message | None:
         """Return the last user message, if the same speaker has only just sent it."""
         said = self.said
-        is_recent = said and abs(message.at - said.at) <= _CORRECTED_WITHIN
+        is_recent = said and abs(message.at - said.at) <= FOLLOWED_UP_WITHIN
         return said if said and is_recent and said.name == message.name else None
 
 

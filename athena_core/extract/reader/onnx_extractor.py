@@ -127,8 +127,8 @@ class OnnxExtractor:
         doubted = [span for span in spans if span.kind == "fact"]
         if not spans and (chance := float(kinds[:, 1].max())) >= UNSURE:
             doubted = [Span("fact", chance, 0, len(text), slice(None))]
-        is_confided = confides(text) or (not doubted and self._is_a_confession(text, mean))
-        if is_confided and not sure and len(text) <= SHORT_STATEMENT:
+        may_confess = not sure and len(text) <= SHORT_STATEMENT
+        if may_confess and (confides(text) or (not doubted and self._is_a_confession(text, mean))):
             # Nothing in it lasts, but only what was read can be guarded.
             vector = clause_vector(self._network, mean)
             yield Clause("unsure", text.strip(), facet="intimate", secrecy=1, vector=vector)
